@@ -45,6 +45,7 @@ validate-real: install
 	$(BIN)/python validation/brute_force.py --data $(DATA)
 	$(BIN)/python validation/priors.py --data $(DATA)
 	$(BIN)/python validation/experiments.py --data $(DATA)
+	$(BIN)/python validation/scouts.py --data $(DATA)
 
 causal:
 	$(RUN) install --extra bench

@@ -17,7 +17,7 @@ from avbayes.design.specification import Specification, offered_formulas
 from avbayes.engine.expression import exp, ordered
 from avbayes.engine.kernel import evaluate
 from avbayes.frequentist.coordinates import Coordinates, Starts
-from avbayes.frequentist.multistart import Optima, ScoutedSearch, Search
+from avbayes.frequentist.multistart import Optima, QuickScoutedSearch, ScoutedSearch, Search
 from avbayes.frequentist.objectives import Objective
 from avbayes.frequentist.staged_cost import Part, StagedCost, compile_stages, link
 from avbayes.progress import progress, say_if_long
@@ -29,7 +29,7 @@ _TASKS_AHEAD = 1000
 _PLAIN = 40  # operations in a formula like those of the paper's models
 _SECONDS_PER_CELL = 1e-7  # of such a model, for each start of each fold
 _COSTLY = 200  # operations in a cell's formula, per response
-_MANY_CELLS = 50  # of one subject
+_FEW_CELLS, _MANY_CELLS = 24, 50  # of one subject
 
 
 class Task(NamedTuple):
@@ -118,7 +118,7 @@ class ModelFit:
                 cost = self._link(design[0, own], coordinates)
                 batch = max(1, _FITS_PER_TASK // (starts * (len(own) + 1)))
                 step = max(_FEWEST_FOLDS, _CELLS_PER_TASK // (starts * len(own)))
-                if is_scouted(self.specification, len(own)):
+                if search_for(self.specification, len(own)) is not Search:
                     batch, step = 1, len(own) + 1
                 for first in range(0, len(design), batch):
                     cells = design[first : first + batch, own]
@@ -127,7 +127,7 @@ class ModelFit:
                         yield Task(cost, cells, coordinates, folds[start : start + step])
 
     def search(self, task: Task) -> Search:
-        search = ScoutedSearch if is_scouted(self.specification, task.cells.shape[1]) else Search
+        search = search_for(self.specification, task.cells.shape[1])
         return search(task.cost, np.ascontiguousarray(self.observed[task.cells]), task.folds)
 
     def record(self, task: Task, optima: Optima) -> int:
@@ -195,9 +195,11 @@ def is_costly(specification: Specification) -> bool:
     return operations >= _COSTLY
 
 
-def is_scouted(specification: Specification, cells: int) -> bool:
-    """Whether folds share their random starts, which would otherwise take hours."""
-    return cells > _MANY_CELLS and (bool(specification.design.reports) or is_costly(specification))
+def search_for(specification: Specification, cells: int) -> type[Search]:
+    """Folds share their random starts where those would otherwise take minutes, or hours."""
+    if cells > _MANY_CELLS and (specification.design.reports or is_costly(specification)):
+        return QuickScoutedSearch
+    return ScoutedSearch if cells > _FEW_CELLS and is_costly(specification) else Search
 
 
 def relative_cost(specification: Specification) -> float:
@@ -212,9 +214,7 @@ def expected_seconds(
     cells = np.unique(data["subject"], return_counts=True)[1].astype(float)
     effort = 0.0
     for each in specifications:
-        descents = starts * cells
-        if is_scouted(each, int(cells.max())):
-            descents = starts * (ScoutedSearch.PARTS + 1) + ScoutedSearch.KEPT * cells
+        descents = search_for(each, int(cells.max())).descents(cells, starts)
         effort += relative_cost(each) * (descents * cells).sum()
     return _SECONDS_PER_CELL * effort / cores
 

@@ -116,6 +116,11 @@ class Search:
         self._cost, self._observed, self._folds = cost, observed, folds
         self._at_once = LANES
 
+    @classmethod
+    def descents(cls, cells: np.ndarray, starts: int) -> np.ndarray:
+        """Roughly how many it takes for subjects with so many `cells`."""
+        return starts * cells
+
     def compile(self, size: int) -> None:
         """Have Numba compile the search, with a fit of `size` coordinates that ends at once."""
         self._minimise(Fits.at(self._folds[:1], np.full((1, size), np.nan)))
@@ -192,21 +197,39 @@ class Search:
 
 
 class ScoutedSearch(Search):
-    """For one subject with many cells. All starts go to a few fits that each lack a part of the
-    cells, and a fold goes on from the best minima of the fit that lacked its cell."""
+    """For one subject. All starts go to a few scouts, fits that each lack a part of the cells, and
+    a fold goes on from the best minima of the scouts that lacked its cell."""
 
-    PARTS, KEPT = 5, 3
+    DEALS, PARTS, KEPT = 2, 5, 12  # the cells are dealt into parts so many times
+
+    @classmethod
+    def descents(cls, cells: np.ndarray, starts: int) -> np.ndarray:
+        return starts * (cls.DEALS * cls.PARTS + 1) + cls.DEALS * cls.KEPT * cells
 
     def minima(self, starts: Starts) -> Fits:
-        cells = self._observed.shape[1]
-        part = np.append(np.random.default_rng(0).permutation(cells) % self.PARTS, self.PARTS)
-        scouts = np.arange(self.PARTS + 1)  # the last lacks nothing
-        observed = self._observed * (part[:-1] != scouts[:, None])[..., None]
-        whole = scouts * (cells + 1) + cells
-        found = Search(self._cost, observed, whole).minima(starts)
+        return self._explore(self._scout(starts), starts)
+
+    def _scout(self, starts: Starts) -> Fits:
+        """Where each fold begins."""
+        cells, rng = self._observed.shape[1], np.random.default_rng(0)
+        deals = [rng.permutation(cells) % self.PARTS for _ in range(self.DEALS)]
+        served = [np.flatnonzero(deal == part) for deal in deals for part in range(self.PARTS)]
+        served.append(np.array([cells]))  # the fold that lacks nothing
+        seen = np.array([~np.isin(np.arange(cells), folds) for folds in served])
+        scouts = np.arange(len(served)) * (cells + 1) + cells
+        found = Search(self._cost, self._observed * seen[..., None], scouts).minima(starts)
         begun = []
-        for scout in scouts:
-            own = found.take(found.folds == whole[scout])
+        for scout, folds in zip(scouts, served, strict=True):
+            own = found.take(found.folds == scout)
             distinct = np.unique(np.rint(own.excess() / (1e3 * TIE)), return_index=True)[1]
-            begun.append(Fits.at(np.flatnonzero(part == scout), own.points[distinct[: self.KEPT]]))
-        return self._minimise(Fits.join(*begun), damping=1e-3)
+            begun.append(Fits.at(folds, own.points[distinct[: self.KEPT]]))
+        return Fits.join(*begun)
+
+
+class QuickScoutedSearch(ScoutedSearch):
+    """For so many cells that the folds, and not the scouts, would take most of the time."""
+
+    DEALS, KEPT = 1, 3
+
+    def minima(self, starts: Starts) -> Fits:
+        return self._minimise(self._scout(starts), damping=1e-3)

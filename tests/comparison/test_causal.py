@@ -10,6 +10,7 @@ from scipy.special import ndtr
 import avbayes as avb
 from avbayes.errors import AvbayesWarning
 from avbayes.frequentist import fitting
+from avbayes.frequentist.multistart import QuickScoutedSearch, ScoutedSearch, Search
 from avbayes.plots import style
 from avbayes.plots.conflict import bias
 from avbayes.plots.precision import sigmas
@@ -86,7 +87,11 @@ def test_bias_and_sigmas_of_a_fusing_observer_are_those_of_its_weights():
         assert (optimal, observed) == pytest.approx((80**0.5, 80**0.5), rel=0.001)
 
 
-def test_least_squares_counts_only_the_responses_on_offer_and_scouts_lose_nothing(monkeypatch):
+@pytest.mark.parametrize("search", [ScoutedSearch, QuickScoutedSearch])
+def test_least_squares_counts_only_the_responses_on_offer_and_scouts_lose_nothing(
+    monkeypatch, search
+):
+    monkeypatch.setattr(fitting, "search_for", lambda *_: search)
     data = comparisons.causal().data
     data = data.isel(cell=data["subject"] == "simulated_01")
     settings = {"starts": 10, "progress": False}
@@ -97,7 +102,7 @@ def test_least_squares_counts_only_the_responses_on_offer_and_scouts_lose_nothin
     changed["counts"][20] = changed["counts"][20, [1, 0, 3, 2]].to_numpy()
     left_out = avb.crossvalidate(changed, "bci_segregation", **settings).predictions["left_out"]
     np.testing.assert_array_equal(left_out[0, 20], scouted.predictions["left_out"][0, 20])
-    monkeypatch.setattr(fitting, "_MANY_CELLS", 1000)
+    monkeypatch.setattr(fitting, "search_for", lambda *_: Search)
     thorough = avb.crossvalidate(data, "bci_segregation", **settings)
     pd.testing.assert_frame_equal(scouted.table, thorough.table, rtol=1e-3)
 
