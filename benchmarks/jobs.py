@@ -24,7 +24,7 @@ STAGES = {
     "Writing the fits": "avbayes.comparison.storage.Store.keep",
     "Least squares": "avbayes.comparison.compare.crossvalidate_specified",
     "Report": "avbayes.report.comparison.write_report",
-    "Of which refits for individuals": "avbayes.report.individuals.estimate",
+    "Of which refits for individuals": "avbayes.report.comparison.estimate_individuals",
 }
 
 
@@ -68,6 +68,14 @@ def compile_all(file):
     data = avb.read(file)
     for specification in avb.Options(**PAPER).specify(None, data):
         Sampler(Hierarchy(specification, data)).compiled()
+
+
+def crossvalidation(file):
+    from avbayes import crossvalidate, read
+
+    data = read(file)
+    with timed("fit"):
+        crossvalidate(data, progress=False)
 
 
 def textbook_fit(file, model):

@@ -8,19 +8,15 @@ on the same cores, and is credited with perfect scaling. The optima of those fol
 """
 
 import argparse
-import os
-import subprocess
-import sys
-import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from pathlib import Path
 
 import numpy as np
 from joblib import cpu_count
 from scipy.optimize import least_squares
 from scipy.special import expit, ndtr
+from timing import EXAMPLE, cold_and_warm, header, row
 
 import avbayes as avb
 from avbayes.cores import single_threaded_blas
@@ -28,17 +24,8 @@ from avbayes.design.apply_models import specify
 from avbayes.frequentist.fitting import fit_models
 from avbayes.frequentist.objectives import OBJECTIVES
 
-EXAMPLE = Path(__file__).resolve().parents[1] / "data" / "simulated-82.csv"
 STARTS, FOLDS = 100, 6
 WORSE = 1e-6  # in the sum of squared errors
-TIMED_RUN = """
-import sys, time
-from avbayes import crossvalidate, read
-data = read(sys.argv[1])
-wall, processor = time.perf_counter(), time.process_time()
-crossvalidate(data, progress=False)
-print(time.perf_counter() - wall, time.process_time() - processor)
-"""
 
 # The baseline's models, written for speed on the paper's design. Cells are in the order auditory,
 # visual, then audiovisual with the visual level slowest.
@@ -124,39 +111,23 @@ def compare_folds(data, folds, pool):
     return np.mean(times, axis=1).sum(), error, np.array(excess)
 
 
-def time_avbayes(file):
-    """Seconds of wall and processor time in `crossvalidate`, and of the whole process."""
-    times = {}
-    with tempfile.TemporaryDirectory() as folder:
-        caches = dict.fromkeys(["AVBAYES_CACHE", "NUMBA_CACHE_DIR"], folder)
-        for state in ("cold", "warm"):
-            began = time.perf_counter()
-            command = [sys.executable, "-c", TIMED_RUN, str(file)]
-            printed = subprocess.check_output(command, env=os.environ | caches)
-            times[state] = (*map(float, printed.split()), time.perf_counter() - began)
-    return times
-
-
 def main(file=EXAMPLE, folds=FOLDS):
-    """Print the speed-up with cold and warm caches, and return both."""
+    """Print the speed-up with cold and warm caches."""
     data, cores = avb.read(file), cpu_count()
     subjects = data.sizes["cell"] // 35
     with ProcessPoolExecutor(cores, get_context("spawn")) as pool:
         processor, error, excess = compare_folds(data, folds, pool)
-    baseline, times = processor / cores, time_avbayes(file)
-    columns = "Seconds | Speed-up | In processor time | With start and imports"
-    print(f"| {subjects} subjects, {cores} cores | {columns} |\n|---|---|---|---|---|")
-    print(f"| SciPy loop, extrapolated | {baseline:,.0f} ± {error / cores:,.0f} | 1x | 1x | |")
-    for state, (call, busy, process) in times.items():
-        ratios = (baseline / call, processor / busy, baseline / process)
-        cells = " | ".join([f"{call:.1f}", *(f"{ratio:,.0f}x" for ratio in ratios)])
-        print(f"| `avb.crossvalidate`, {state} cache | {cells} |")
+    baseline, times = processor / cores, cold_and_warm("crossvalidation", file)
+    header(f"{subjects} subjects, {cores} cores", "Seconds", "Speed-up", "With start and imports")
+    row("SciPy loop, extrapolated", f"{baseline:,.0f} ± {error / cores:,.0f}", "1x", "")
+    for state, ours in times.items():
+        ratios = (f"{baseline / ours[key]:,.0f}x" for key in ("fit", "process"))
+        row(f"`avb.crossvalidate`, {state} cache", f"{ours['fit']:.1f}", *ratios)
     print(
         f"\nSciPy ran {len(excess) * STARTS:,} of the {subjects * 36 * 5 * STARTS:,} fits: {folds} "
         f"random folds of each model (± one standard error). Of those {len(excess)} optima, ours "
         f"is worse in {(excess > WORSE).sum()} and better in {(excess < -WORSE).sum()}."
     )
-    return {state: baseline / call for state, (call, *_) in times.items()}
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import h5netcdf
 import h5py
@@ -62,39 +62,41 @@ def _slabs(count: xr.Variable) -> Iterator[slice]:
 
 
 def _write(path: Path, tree: xr.DataTree) -> None:
+    groups, counts = {}, {}
+    for node in tree.subtree:
+        groups[node.path] = node.to_dataset(inherit=False).drop_encoding()
+        if _has_draws_by_cells(node):
+            counts[node.path] = node["count"].variable
+            groups[node.path] = groups[node.path].drop_vars("count")
+    squeezed = {
+        place: {name: _SQUEEZE for name in group if group[name].dtype == np.float32}
+        for place, group in groups.items()
+    }
     with SealedFile(path) as file:
-        for node in tree.subtree:
-            checkpoint()
-            group = node.to_dataset(inherit=False).drop_encoding()
-            mode: Any = "w" if node is tree else "a"
-            if _has_draws_by_cells(node):
-                group.drop_vars("count").to_netcdf(file, mode, group=node.path, engine="h5netcdf")
-                _write_slabs(file, node.path, group["count"].variable)
-            else:
-                large = {name: _SQUEEZE for name in group if group[name].dtype == np.float32}
-                group.to_netcdf(file, mode, group=node.path, engine="h5netcdf", encoding=large)
-            file.raise_any_failure()
+        xr.DataTree.from_dict(groups).to_netcdf(file, engine="h5netcdf", encoding=squeezed)
+        with h5netcdf.File(file, "r+") as root:
+            for place, count in counts.items():
+                _write_slabs(file, root[place], count)
         with h5py.File(file, "r+") as root:
             root["/"].id.set_comment(b".", _SEALED)
         file.seal()
 
 
-def _write_slabs(file: SealedFile, group: str, count: xr.Variable) -> None:
+def _write_slabs(file: SealedFile, group: h5netcdf.Group, count: xr.Variable) -> None:
     chains, draws, cells, *responses = count.shape
     # A large log likelihood is only there for other programs: `read_tree` computes it again.
     is_spare = count.dtype.kind == "f" and count.size > lazy.LARGEST_STORED
-    with h5netcdf.File(file, "r+") as root:
-        stored = root[group].create_variable(
-            "count",
-            count.dims,
-            np.float32 if is_spare else count.dtype,
-            chunks=(chains, draws, min(_CHUNK, cells), *responses),
-            **_SQUEEZE if is_spare or count.dtype.kind == "i" else {},
-        )
-        for slab in _slabs(count):
-            values = count[:, :, slab].to_numpy()
-            stored[:, :, slab] = (_rounded(values) if is_spare else values).astype(stored.dtype)
-            file.raise_any_failure()
+    stored = group.create_variable(
+        "count",
+        count.dims,
+        np.float32 if is_spare else count.dtype,
+        chunks=(chains, draws, min(_CHUNK, cells), *responses),
+        **_SQUEEZE if is_spare or count.dtype.kind == "i" else {},
+    )
+    for slab in _slabs(count):
+        file.raise_any_failure()
+        values = count[:, :, slab].to_numpy()
+        stored[:, :, slab] = (_rounded(values) if is_spare else values).astype(stored.dtype)
 
 
 def _rounded(log_likelihood: np.ndarray) -> np.ndarray:

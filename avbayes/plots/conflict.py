@@ -32,7 +32,7 @@ def _classes(values: pd.Series, most: int) -> pd.Series:
     sizes = values.abs()[values != 0]
     edges = np.unique(np.quantile(sizes, np.linspace(0, 1, most // 2 + 1)[1:-1]))
     classes = np.sign(values) * (1 + np.searchsorted(edges, values.abs()))
-    return values.groupby(classes).transform("mean").map(lambda mean: float(f"{mean:.2g}"))
+    return values.groupby(classes).transform("mean")
 
 
 def plot_responses(
@@ -69,10 +69,11 @@ def plot_responses(
         by_level = paired[other].nunique() <= _MOST_SERIES
         series = paired[other] if by_level else _classes(paired["_disparity"], _MOST_SERIES)
         values, entries = np.unique(series), {}
+        labels = [f"{value:.4g}" if by_level else f"{value:.3g}" for value in values]
         for index, colour in enumerate(style.colours(len(values), ordered=True)):
             if len(own := cells[series[cells.index] == values[index]]):
                 x, _, means = replicas.totals(own, _level_classes(own[report]))
-                entries[f"{values[index]:.4g}"] = draw_series(ax, x, means, colour, index)
+                entries[labels[index]] = draw_series(ax, x, means, colour, index)
         if len(alone := replicas.alone(report, cells)):
             x, _, means = replicas.totals(alone, _level_classes(alone[report]))
             entries["none"] = draw_series(ax, x, means, style.VERMILION, len(values))

@@ -1,5 +1,6 @@
 """The report on a comparison."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,8 @@ import xarray as xr
 from avbayes.bayes import diagnostics
 from avbayes.bayes.fitted import Fitted
 from avbayes.bayes.nuts import refitting_sampler
+from avbayes.comparison.individuals import estimate_individuals
 from avbayes.comparison.load import load, reported_at
-from avbayes.comparison.optimality import can_test_optimality
 from avbayes.comparison.result import Comparison
 from avbayes.cores import result_of, single_threaded_blas, threads
 from avbayes.data.summary import summarize
@@ -60,22 +61,15 @@ def write_report(
 
 
 def _page(result: Comparison) -> str:
-    title = "How were ear and eye combined?"
-    _compile_refits(result)
-    # Only one thread can draw figures, so the refits for this section run beside them.
+    render = partial(page.render, "comparison.html", "How were ear and eye combined?")
+    if not individuals.applies(result):
+        return render(individuals=None, **_content(result))
+    for fit in result.fits.values():  # here, because Ctrl-C cannot stop a compilation in a thread
+        refitting_sampler(Fitted(fit)).compiled()
+    # Only one thread can draw figures, so the refits for this section run beside those above it.
     with threads(1) as start:
-        found = start(individuals.estimate, result)
-        content = _content(result) | {"individuals": individuals.section(result_of(found))}
-    return page.render("comparison.html", title, **content)
-
-
-def _compile_refits(result: Comparison) -> None:
-    """On this thread, because Ctrl-C cannot stop a compilation in another."""
-    if len(np.unique(result.data["subject"])) > 1:
-        for fit in result.fits.values():
-            is_refitted = len(result.fits) > 1 or can_test_optimality(fit)
-            if is_refitted and "extended_with" not in fit.attrs:
-                refitting_sampler(Fitted(fit)).compiled()
+        found = start(estimate_individuals, result)
+        return render(individuals=lambda: individuals.section(result_of(found)), **_content(result))
 
 
 def _content(result: Comparison) -> dict[str, object]:

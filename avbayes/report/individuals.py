@@ -5,26 +5,22 @@ from functools import partial
 import numpy as np
 from markupsafe import Markup
 
-from avbayes.comparison.individuals import Individuals, estimate_individuals
+from avbayes.comparison.individuals import Individuals
 from avbayes.comparison.optimality import POPULATION, can_test_optimality
 from avbayes.comparison.result import Comparison
 from avbayes.plots.individuals import plot_individuals
 from avbayes.report import page
 
 
-def estimate(result: Comparison) -> Individuals | None:
-    """None for one subject, or for one model that cannot test optimality."""
+def applies(result: Comparison) -> bool:
+    """Not to one subject, nor to one model that cannot test optimality."""
     has_question = len(result.fits) > 1 or any(map(can_test_optimality, result.fits.values()))
-    if not has_question or len(np.unique(result.data["subject"])) < 2:
-        return None
-    if any("extended_with" in fit.attrs for fit in result.fits.values()):
-        return None  # the evidence takes refits, and the user's terms are not at hand
-    return estimate_individuals(result)
+    # The evidence takes refits, and a user's own terms are not at hand.
+    is_extended = any("extended_with" in fit.attrs for fit in result.fits.values())
+    return has_question and not is_extended and len(np.unique(result.data["subject"])) > 1
 
 
-def section(found: Individuals | None) -> Markup:
-    if found is None:
-        return Markup()
+def section(found: Individuals) -> Markup:
     overall = found.optimality["subject"] == POPULATION
     context = {
         "found": found,

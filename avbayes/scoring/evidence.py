@@ -7,7 +7,6 @@ pays too little for its freedom and collects a false minority.
 """
 
 import itertools
-from dataclasses import replace
 
 import numpy as np
 import xarray as xr
@@ -43,7 +42,8 @@ def subject_evidence(fit: xr.DataTree, cores: int = 1, show: bool = False) -> xr
     count = len(fitted.hierarchy.subjects)
     folds = min(count, max(4, 150 // count))
     rng = fitted.options.rng(fitted.specification.name, "evidence")
-    found = held_out_subjects(fitted, folds, Settings(1, 300, 70, 0.85), rng, cores, show)
+    first = Settings(1, 300, 70, 0.85, max_depth=fitted.half_depth)
+    found = held_out_subjects(fitted, folds, first, rng, cores, show)
     return found[["elpd", "error"]].rename(elpd="log_evidence")
 
 
@@ -57,7 +57,7 @@ def held_out_subjects(
     # Dealt out in the order of their groups, so that no fold takes a whole group.
     order = np.lexsort(hierarchy.population.codes.T)
     elpd, error = np.empty((2, len(order)))
-    longer = replace(first, draws=_LONGER * first.draws, target_accept=0.97)
+    longer = Settings(first.chains, _LONGER * first.draws, first.tune, target_accept=0.97)
     label = f"Refitting {fitted.specification.name} without subjects"
     finished, streams = itertools.count(1), rng.spawn(folds)
 

@@ -80,8 +80,8 @@ def score(
     high, error = scores["pareto_k"] > good_k(fitted.size), np.full(cells, np.nan)
     penalty = scores["lppd"] - scores["elpd_psis"]
     doubtful = high | (scores["pareto_k"] > DOUBTFUL_K) | (penalty > DOUBTFUL_P_LOO)
-    # Where further runs could not bring the chains together, nobody can use a finer score.
-    refits &= not (fitted.diagnostics.is_stuck and fitted.sampling["attempts"] > 1)
+    # Where lengthening could not bring the chains together, nobody can use a finer score.
+    refits &= not (fitted.diagnostics.is_stuck and fitted.sampling["thin"] > 1)
     refitted = high & refits
     if refits and doubtful.any():
         chosen = np.flatnonzero(doubtful)

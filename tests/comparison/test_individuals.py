@@ -12,7 +12,7 @@ import avbayes as avb
 from avbayes.bayes.options import Options
 from avbayes.comparison.optimality import POPULATION, can_test_optimality, population_mean
 from avbayes.models import normalise
-from avbayes.report.individuals import estimate, section
+from avbayes.report.individuals import applies, section
 from avbayes.scoring.evidence import subject_evidence
 from avbayes.scoring.loo import score
 from avbayes.study.fitting import SAMPLING, light_fit
@@ -69,9 +69,9 @@ def test_subject_scores_are_sums_over_their_cells(mixed):
 
 
 def test_the_section_keeps_text_as_text_and_is_empty_without_a_question(mixed):
-    page = section(estimate(mixed))
+    page = section(avb.individual_differences(mixed))
     assert "&lt;b&gt;$12$" in page and "<b>" not in page and page.count("<img") == 1
-    assert estimate(avb.Comparison.of(mixed.fits["flmp"])) is None
+    assert applies(mixed) and not applies(avb.Comparison.of(mixed.fits["flmp"]))
 
 
 def test_the_result_survives_a_pickle_and_draws_itself(mixed):
@@ -109,7 +109,7 @@ def test_optimality_is_judged_in_each_group():
     assert groups["excludes_zero"].tolist() == [True, False]
     optimal = 1 / (1 + (truth["sigma_auditory"] / truth["sigma_visual"]) ** 2)
     np.testing.assert_allclose(each["difference"], truth["weight_auditory"] - optimal, atol=0.13)
-    assert "group=ear" in section(estimate(result))
+    assert "group=ear" in section(avb.individual_differences(result))
 
 
 def test_known_gaps_give_students_interval():
