@@ -115,8 +115,8 @@ class CrossValidation(Displayed):
         subjects = self.table["subject"].nunique()
         title = (
             f"Leave-one-stimulus-out cross-validation by {OBJECTIVES[self.objective].label}: "
-            + (f"means of {subjects} subjects" if subjects > 1 else "one subject")
-            + (f" ({self.simulated})." if self.simulated else ".")
+            + (f"means of {subjects} subjects." if subjects > 1 else "one subject.")
+            + (f" Simulated data ({self.simulated})." if self.simulated else "")
         )
         parts = [title, self._readable_summary()]
         if np.isfinite(self.expected_rmse):

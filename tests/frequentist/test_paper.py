@@ -40,7 +40,7 @@ def test_a_significant_difference_the_other_way_does_not_agree(result):
 
 
 def test_other_data_and_other_protocols_are_named(result):
-    assert "simulated" in caveat(result)
+    assert "simulated" in caveat(result) and "Simulated data" in repr(result)
     assert "not the paper's corpus" in caveat(replace(result, simulated=""))
     with pytest.raises(InputError, match="default objective"):
         against_paper(replace(result, objective="likelihood"))
