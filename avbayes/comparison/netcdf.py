@@ -46,10 +46,17 @@ def read_tree(path: Path) -> xr.DataTree:
         ) from error
 
 
-def _has_draws_by_cells(node: xr.DataTree) -> bool:
-    if node.name not in _BY_DRAW_AND_CELL or "count" not in node.data_vars:
-        return False
-    return node["count"].dims[:3] == ("chain", "draw", "cell")
+def _split(tree: xr.DataTree) -> tuple[dict[str, xr.Dataset], dict[str, xr.Variable]]:
+    """By path: the groups without their arrays of draws by cells, and those arrays."""
+    groups, counts = {}, {}
+    for node in tree.subtree:
+        group = node.to_dataset(inherit=False).drop_encoding()
+        has_count = node.name in _BY_DRAW_AND_CELL and "count" in node.data_vars
+        if has_count and node["count"].dims[:3] == ("chain", "draw", "cell"):
+            counts[node.path] = node["count"].variable
+            group = group.drop_vars("count")
+        groups[node.path] = group
+    return groups, counts
 
 
 def _slabs(count: xr.Variable) -> Iterator[slice]:
@@ -62,12 +69,7 @@ def _slabs(count: xr.Variable) -> Iterator[slice]:
 
 
 def _write(path: Path, tree: xr.DataTree) -> None:
-    groups, counts = {}, {}
-    for node in tree.subtree:
-        groups[node.path] = node.to_dataset(inherit=False).drop_encoding()
-        if _has_draws_by_cells(node):
-            counts[node.path] = node["count"].variable
-            groups[node.path] = groups[node.path].drop_vars("count")
+    groups, counts = _split(tree)
     squeezed = {
         place: {name: _SQUEEZE for name in group if group[name].dtype == np.float32}
         for place, group in groups.items()
@@ -116,14 +118,10 @@ def _read(file: BinaryIO) -> xr.DataTree:
             raise ValueError("its checksum is gone")
     file.seek(0)
     with xr.open_datatree(file, engine="h5netcdf", cache=False) as stored:
-        groups, counts = {}, {}
-        for node in stored.subtree:
+        groups, counts = _split(stored)
+        for group in groups.values():
             checkpoint()
-            group = node.to_dataset(inherit=False)
-            if _has_draws_by_cells(node):
-                counts[node.path] = group["count"].variable
-                group = group.drop_vars("count")
-            groups[node.path] = group.load().drop_encoding()
+            group.load()
         for path, count in counts.items():
             if path == "/log_likelihood":
                 found = _log_likelihood(count, Fitted(xr.DataTree.from_dict(groups)), sealed)
