@@ -7,6 +7,11 @@ import pandas as pd
 type Part = str | pd.DataFrame
 
 
+def simulated_label(origin: str) -> list[str]:
+    """The sentence that marks simulated data; none for real data, whose `origin` is empty."""
+    return [f"Simulated data ({origin})."] if origin else []
+
+
 class Displayed:
     """A result that shows itself as the sentences and tables that its `_parts` gives."""
 

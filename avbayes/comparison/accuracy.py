@@ -13,7 +13,7 @@ from avbayes.comparison.result import Comparison
 from avbayes.data.dataset import MODALITIES, cell_table, in_order, modality_of, present
 from avbayes.data.mcgurk_design import correct_responses, crossed_conditions, is_identification
 from avbayes.data.rates import difference, mean_rate
-from avbayes.display import Displayed, Part
+from avbayes.display import Displayed, Part, simulated_label
 from avbayes.errors import InputError
 from avbayes.io.read import read
 
@@ -50,7 +50,7 @@ class Accuracy(Displayed):
         return wide(self.predicted[[*self.conditions, "label", "rate", "lower", "upper"]], "label")
 
     def _parts(self) -> list[Part]:
-        parts: list[Part] = [f"Simulated data ({self.simulated})."] if self.simulated else []
+        parts: list[Part] = [*simulated_label(self.simulated)]
         parts += ["Percent correct, with 95% intervals:", wide(self.observed, "measure")]
         if len(self.predicted):
             title = "Audiovisual accuracy, as predicted from the unimodal cells alone:"

@@ -12,7 +12,7 @@ from avbayes.comparison.optimality import COLUMNS, POPULATION, can_test_optimali
 from avbayes.comparison.result import Comparison
 from avbayes.comparison.shares import Shares, estimate_shares
 from avbayes.cores import single_threaded_blas
-from avbayes.display import Displayed, Part
+from avbayes.display import Displayed, Part, simulated_label
 from avbayes.errors import InputError
 
 FEW_SUBJECTS = 10
@@ -105,7 +105,7 @@ class Individuals(Displayed):
         ]
 
     def _parts(self) -> list[Part]:
-        parts: list[Part] = [f"Simulated data ({self.simulated})."] if self.simulated else []
+        parts: list[Part] = [*simulated_label(self.simulated)]
         if len(self.shares) > 1:
             parts.append(self.shares.round(3))
         return [*parts, *self.findings, *(f"Note: {note}" for note in self.notes)]

@@ -22,7 +22,7 @@ from avbayes.data.mcgurk_design import (
 from avbayes.data.rates import difference, exact_interval, mean_rate, mean_rates
 from avbayes.design.hierarchy import require_trials
 from avbayes.design.sharing import names_in
-from avbayes.display import Displayed, Part
+from avbayes.display import Displayed, Part, simulated_label
 from avbayes.errors import InputError
 from avbayes.io.read import read
 
@@ -81,7 +81,7 @@ class McGurk(Displayed):
         return wide(rows.assign(contrast=named)[["contrast", "percept", "rate", "lower", "upper"]])
 
     def _parts(self) -> list[Part]:
-        parts: list[Part] = [f"Simulated data ({self.simulated})."] if self.simulated else []
+        parts: list[Part] = [*simulated_label(self.simulated)]
         parts += [self.summary, "Percent of responses, with 95% intervals:", wide(self.stimuli)]
         return [*parts, "Contrasts:", self.readable_contrasts] if len(self.contrasts) else parts
 

@@ -17,7 +17,7 @@ from avbayes.comparison.findings import findings
 from avbayes.comparison.storage import Store
 from avbayes.comparison.table import Verdict, comparison_table, target_table, verdict
 from avbayes.cores import in_threads, usable_cores
-from avbayes.display import Displayed, Part
+from avbayes.display import Displayed, Part, simulated_label
 from avbayes.frequentist.result import CrossValidation
 from avbayes.io.folder import OutputFolder
 from avbayes.scoring.evidence import subject_evidence
@@ -166,8 +166,8 @@ class Comparison(Displayed):
         store.finish(tables, self.crossvalidation, self.notes)
 
     def _parts(self) -> list[Part]:
-        simulated = self.data.attrs.get("simulated")
-        parts: list[Part] = [f"Simulated data ({simulated})."] if simulated else []
+        simulated = self.data.attrs.get("simulated", "")
+        parts: list[Part] = [*simulated_label(simulated)]
         parts += [self._readable_table(), *self.verdict.text.splitlines()]
         if self.table["waic_unreliable_cells"].any():
             parts.append("* WAIC is unreliable for this model; go by elpd_loo.")

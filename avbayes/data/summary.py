@@ -23,6 +23,7 @@ from avbayes.data.notes import listed, plural
 from avbayes.data.reports import categories_of, without_unity
 from avbayes.data.text import natural
 from avbayes.data.trends import CLEAR, seem_swapped, subject_trends, weighted_counts
+from avbayes.display import simulated_label
 
 _GUESSING_P, _GUESSING_Z = 0.01, 2.5
 _LISTENING = 0.2  # chi-square per trial; of two responses, the variance that the stimuli explain
@@ -142,7 +143,7 @@ def _values(data: xr.Dataset, name: str) -> str:
 
 def _contents(data: xr.Dataset, design: pd.DataFrame) -> list[str]:
     ids = design["subject"].unique()
-    lines = [f"Simulated data ({data.attrs['simulated']})."] if data.attrs.get("simulated") else []
+    lines = simulated_label(data.attrs.get("simulated", ""))
     lines.append(f"{plural(len(ids), 'subject')}: {listed(ids, most=5, quoted=False)}.")
     for name in MODALITIES:
         kind = "levels" if data[name].dtype.kind == "f" else "stimuli (named)"

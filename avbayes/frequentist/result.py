@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from avbayes.display import Displayed
+from avbayes.display import Displayed, simulated_label
 from avbayes.errors import InputError
 from avbayes.files import to_csv
 from avbayes.frequentist.objectives import OBJECTIVES
@@ -116,9 +116,8 @@ class CrossValidation(Displayed):
         title = (
             f"Leave-one-stimulus-out cross-validation by {OBJECTIVES[self.objective].label}: "
             + (f"means of {subjects} subjects." if subjects > 1 else "one subject.")
-            + (f" Simulated data ({self.simulated})." if self.simulated else "")
         )
-        parts = [title, self._readable_summary()]
+        parts = [" ".join([title, *simulated_label(self.simulated)]), self._readable_summary()]
         if np.isfinite(self.expected_rmse):
             parts.append(f"Binomial noise alone would give an RMSE of {self.expected_rmse:.4f}.")
         return [*parts, *self._readable_tests(), *(f"Note: {note}" for note in self.notes)]
