@@ -13,7 +13,7 @@ from avbayes.comparison.optimality import POPULATION, can_test_optimality, weigh
 from avbayes.models.bci import INFERRING
 from avbayes.models.catalogue import CATALOGUE, CAUSAL_MODELS
 from avbayes.scoring.predictive import ALARM, PredictiveCheck
-from avbayes.scoring.ranking import critical_value, is_clear, rank
+from avbayes.scoring.ranking import critical_value, is_clear, lead_needed, rank
 
 UNDECIDED = "undecided"
 NEGLIGIBLE_WEIGHT = 0.05  # a gap between two weights that no theory hangs on
@@ -46,6 +46,10 @@ class _Lead(NamedTuple):
     def numbers(self) -> tuple[float, float, float]:
         margin = critical_value(self.units) * self.error
         return self.elpd, self.elpd - margin, self.elpd + margin
+
+    @property
+    def falls_short(self) -> str:
+        return f"where a clear lead would take {lead_needed(self.error, self.units):.1f}"
 
     def __str__(self) -> str:
         return f"{abs(self.elpd):.1f} elpd (standard error {self.error:.1f})"
@@ -116,7 +120,7 @@ def _choice(
     close = [rival for rival in rivals if not contest.lead(order[0], rival).clear]
     lead = contest.lead(order[0], behind := (close or rivals)[0])
     how = f"{labels[order[0]]} leads {labels[behind]} by {lead}"
-    answer, evidence = UNDECIDED, f"{opening} is open: {how}, which is no clear lead."
+    answer, evidence = UNDECIDED, f"{opening} is open: {how}, {lead.falls_short}."
     if doubt := contest.doubt(order[0], *rivals):
         evidence = f"{opening} is open: {doubt}."
     elif not close:
@@ -163,7 +167,7 @@ def _stage(contest: _Contest) -> Finding:
     if doubt := contest.doubt(early[0], late[0]):
         evidence = f"{opening}: {doubt}."
     elif close:
-        evidence = f"{opening}: {how}, which is no clear lead."
+        evidence = f"{opening}: {how}, {contest.lead(ahead, behind).falls_short}."
     elif best != ahead and contest.lead(best, ahead).clear:
         evidence = f"{opening}: {how}, but {labels[best]} predicts clearly better than both."
     else:
@@ -203,7 +207,7 @@ def _weights(contest: _Contest, stage: Finding) -> Finding:
     elif lead.clear or (means and all(near)):
         answer, evidence = "consistent", f"The weights are consistent with reliability: {how}."
     else:
-        evidence = f"{opening} is open: {how}, which is no clear lead."
+        evidence = f"{opening} is open: {how}, {lead.falls_short}."
     return Finding(
         "weights", answer, f"{evidence} {_on_mean_weight(weighted, means)}".strip(), *lead.numbers
     )

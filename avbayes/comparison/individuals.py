@@ -77,8 +77,8 @@ class Individuals(Displayed):
             most = max(row["upper"] for row in others if row not in minorities)
             text += f" Any other model may have no followers, or as many as {most:.0%}."
         return [
-            f"{text} {self.labels[first['model']]} is the commonest with protected exceedance "
-            f"probability {first['protected_exceedance']:.2f}."
+            f"{text} The probability that {self.labels[first['model']]} is the commonest (its "
+            f"protected exceedance) is {first['protected_exceedance']:.2f}."
         ]
 
     def _on_optimality(self) -> list[str]:

@@ -187,6 +187,7 @@ class Comparison(Displayed):
     def _readable_table(self) -> pd.DataFrame:
         table = self.table
         shown = table[["model", "elpd_loo", "se", "elpd_diff", "dse_subject", "p_loo"]].round(1)
+        shown["elpd_diff"] += 0  # turns -0.0 into 0.0
         flags = np.where(table["waic_unreliable_cells"] > 0, "*", " ")
         shown["elpd_waic"] = table["elpd_waic"].map("{:.1f}".format) + flags
         if self.crossvalidation is not None:

@@ -144,7 +144,8 @@ def plot_shrinkage(result: Comparison, model: str | None = None, *, axes: Any = 
     """Plot each subject's posterior median against the least-squares estimate.
 
     Points flatter than the diagonal have been drawn toward the population. A triangle at the edge
-    stands for a least-squares estimate beyond it.
+    stands for a least-squares estimate beyond it. On an uneven continuum, the threshold of least
+    squares is set against the crossover, since both are in the levels' own numbers.
 
     Parameters
     ----------
@@ -159,9 +160,10 @@ def plot_shrinkage(result: Comparison, model: str | None = None, *, axes: Any = 
     if result.crossvalidation is None:
         raise InputError("This takes the least-squares fits, which this comparison skipped.")
     alone = least_squares_estimates(result.crossvalidation, fit.attrs["model"])
-    both = subject_estimates(fit, _chosen(fit, None)).merge(
-        alone, on=["subject", "parameter", "at"]
-    )
+    crossovers = {f"threshold_{modality}": f"crossover_{modality}" for modality in MODALITIES}
+    swaps = {old: new for old, new in crossovers.items() if new in subject_parameters(fit)}
+    pooled = subject_estimates(fit, [swaps.get(name, name) for name in _chosen(fit, None)])
+    both = pooled.merge(alone.replace({"parameter": swaps}), on=["subject", "parameter", "at"])
     groups = both.groupby("parameter", sort=False)
     if not len(groups):
         raise InputError(f"Least squares determines no parameter of {fit.attrs['model']} here.")

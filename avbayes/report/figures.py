@@ -165,7 +165,7 @@ class Figures:
         most = "; ".join(f"{n} ({d:+.1f})" for n, d in zip(named, top["elpd_diff"], strict=True))
         finding = (
             f"{first} predicts {(subjects > 0).sum()} of {plural(len(subjects), 'subject')} better "
-            f"than {second}. It leads by {subjects.sum():.1f}, and gains most at {most}."
+            f"than {second}, leads by {subjects.sum():.1f} in all, and gains most at {most}."
         )
         return self._embed(
             plot_difference,
@@ -223,8 +223,8 @@ class Figures:
             plot_shrinkage,
             f"Posterior medians against least-squares estimates in {self.names[self.best]}.",
             "Points that lie flatter than the diagonal have been drawn toward the population by "
-            "the hierarchy. Lapses, which least squares leaves out, move them too. A "
-            "triangle stands for a least-squares estimate beyond the edge.",
+            "the hierarchy. Lapses and uneven steps, which least squares leaves out, move them "
+            "too. A triangle stands for a least-squares estimate beyond the edge.",
         )
 
     def weights(self) -> Markup:

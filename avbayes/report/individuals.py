@@ -27,7 +27,8 @@ def section(found: Individuals) -> Markup:
         "figure": page.figure(
             partial(plot_individuals, found),
             " ".join(found.findings),
-            "Differences between subjects.",
+            "Subjects need not all follow the model that predicts best overall. Lines are 95% "
+            "intervals.",
         ),
         "shares": found.shares.assign(model=found.shares["model"].map(found.labels)),
         "subjects": found.subjects.assign(model=found.subjects["model"].map(found.labels)),

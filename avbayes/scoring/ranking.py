@@ -58,10 +58,13 @@ def critical_value(units: int) -> float:
     return float(stdtrit(units - 1, 0.975))
 
 
+def lead_needed(error: ArrayLike, units: int) -> np.ndarray:
+    """What a lead in elpd must exceed, given its standard error over so many independent units."""
+    return np.maximum(SMALLEST_DIFFERENCE, critical_value(units) * np.asarray(error))
+
+
 def is_clear(lead: ArrayLike, error: ArrayLike, units: int) -> np.ndarray:
-    """Whether a lead in elpd counts, given its standard error over so many independent units."""
-    margin = np.maximum(SMALLEST_DIFFERENCE, critical_value(units) * np.asarray(error))
-    return np.asarray(lead) > margin
+    return np.asarray(lead) > lead_needed(error, units)
 
 
 def clear_winner(pointwise: Mapping[str, ArrayLike], groups: ArrayLike) -> str | None:

@@ -101,6 +101,18 @@ def test_the_assumption_behind_a_disagreement_is_named():
     assert "assumption that each level lies at its own number:" in note
 
 
+def test_an_open_question_says_what_lead_it_would_take():
+    fits, _ = judged(listeners("reliability", "none", count=4), "early_mle,weighted")
+    subjects = pd.factorize(fits["weighted"]["scores"]["subject"].to_numpy())[0]
+    gains = np.array([10.0, -2, 6, 2])
+    behind = fits["early_mle"]["scores"].to_dataset()
+    behind["elpd_loo"] = behind["elpd_loo"] - (gains / np.bincount(subjects))[subjects]
+    fits["weighted"]["scores"] = xr.DataTree(behind)
+    found = findings(fits, (), avb.predictive_check(fits["early_mle"])).set_index("question")
+    needed = 3.182 * 2 * gains.std(ddof=1)  # Student's t for 3 degrees of freedom
+    assert f"a clear lead would take {needed:.1f}." in found.loc["weights", "evidence"]
+
+
 def test_findings_are_in_the_verdict_and_on_disk(tmp_path):
     fits, _ = judged(data := listeners("product", "none", count=4), "early_mle,late_mle")
     result = avb.Comparison(data, fits, None, Options())

@@ -114,6 +114,15 @@ def test_a_subjects_points_are_their_proportions():
     ax.figure.draw_without_rendering()  # as mathematics, this subject's name would not parse
 
 
+def test_shrinkage_compares_thresholds_in_the_levels_own_numbers():
+    result = comparisons.continua()
+    panels = {ax.get_title("left"): ax for ax in draw("plot_shrinkage", result, "early_mle")}
+    assert "threshold_auditory" not in panels
+    drawn = np.concatenate([line.get_ydata() for line in panels["crossover_auditory"].lines[1:]])
+    medians = result.fits["early_mle"]["posterior"]["crossover_auditory"].median(["chain", "draw"])
+    np.testing.assert_allclose(np.sort(drawn), np.sort(medians.to_numpy().ravel()))
+
+
 def test_error_bars_are_the_means_over_subjects():
     result = comparisons.continua()
     (ax,) = draw("plot_errors", result)
