@@ -62,11 +62,17 @@ def by_curvature(
     points = np.concatenate(draws.coefficients)
     if points[0].size * points.shape[2] > _MOST_NUMBERS:
         return by_design(population)
-    curvatures = _curvatures(gradient, points[:: max(1, len(points) // _POINTS)])
-    if not np.isfinite(curvatures).all():
-        return by_design(population)
     spreads, effects, _ = draws.moments.pooled()
     spreads = np.median(spreads, axis=0)
+    chosen = points[:: max(1, len(points) // _POINTS)]
+    # One draw beside a kink in the likelihood can spoil the mean, and invent a ridge. Steps as wide
+    # as the posterior pass over kinks.
+    for sizes in (np.full(points.shape[1:], _STEP), _STEP + points.std(axis=0) / 2):
+        curvatures = _curvatures(gradient, chosen, sizes)
+        if _has_a_peak(population, curvatures, spreads):
+            break
+    else:
+        return by_design(population)
     information, pulls = _without_subjects(population, curvatures, spreads, precision)
 
     sds = population.effect_sds(spreads)
@@ -84,14 +90,25 @@ def by_curvature(
     )
 
 
-def _curvatures(gradient: Callable[[np.ndarray], np.ndarray], points: np.ndarray) -> np.ndarray:
+def _curvatures(
+    gradient: Callable[[np.ndarray], np.ndarray], points: np.ndarray, sizes: np.ndarray
+) -> np.ndarray:
     """(subject, coefficient, coefficient). Subjects are independent, so all take a step at once."""
-    steps, total = _STEP * np.eye(points.shape[2]), np.zeros(1)
+    steps, total = sizes * np.eye(points.shape[2])[:, None], np.zeros(1)
     for point in points:
         checkpoint()
         total = total + gradient(point) - np.array([gradient(point + step) for step in steps])
-    mean = np.moveaxis(total, 1, 0) / (_STEP * len(points))
+    mean = np.moveaxis(total, 1, 0) / (sizes[..., None] * len(points))
     return (mean + mean.mT) / 2
+
+
+def _has_a_peak(population: Population, curvatures: np.ndarray, spreads: np.ndarray) -> bool:
+    """Whether with the population they curve down for every subject, as their true means must."""
+    if not np.isfinite(curvatures).all():
+        return False
+    own = curvatures[:, population.varying][..., population.varying]
+    sds = population.subject_spreads(spreads)
+    return bool((np.linalg.eigvalsh(own * sds[..., None] * sds[:, None]) > -1).all())
 
 
 def _without_subjects(

@@ -60,6 +60,22 @@ def test_the_coupling_is_exact_for_a_normal_likelihood(population, seed):
     assert np.linalg.norm(left, 2) < 0.701
 
 
+def test_a_kink_beside_one_draw_invents_no_ridge(population):
+    rng = np.random.default_rng(0)
+    draws, precision = draw_prior(population, 24, rng), np.ones(population.spread_of.shape)
+    coefficient = np.arange(draws.coefficients.shape[-1])[population.varying][0]
+    kink = draws.coefficients[0, 0, 0, coefficient] + 1e-6
+
+    def kinked(x):
+        gradient = -x
+        gradient[0, coefficient] += x[0, coefficient] > kink
+        return gradient
+
+    smooth, found = (by_curvature(population, draws, precision, g) for g in (np.negative, kinked))
+    np.testing.assert_allclose(found.root, smooth.root, atol=0.1)
+    assert abs(found.loadings).max() < 1  # the stand-ins are exact but for the kink
+
+
 def test_a_likelihood_without_a_finite_gradient_couples_nothing(population):
     draws, precision = draw_prior(population, 5, np.random.default_rng(0)), population.spread_of
     found = by_curvature(population, draws, precision, lambda x: x * np.nan)
