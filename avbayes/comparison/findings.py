@@ -101,7 +101,7 @@ def findings(
         rows += [stage := _stage(contest), _weights(contest, stage)]
     for index, row in enumerate(rows):
         if check.misfits and row.answer != UNDECIDED:
-            evidence = f"{row.evidence} But no model here fits, so this is no conclusion."
+            evidence = f"{row.evidence} But even the best model misfits, so this is no conclusion."
             rows[index] = row._replace(answer=UNDECIDED, evidence=evidence)
     return pd.DataFrame([*rows, _fit(contest, check)])
 

@@ -19,6 +19,7 @@ from avbayes.data.dataset import (
     present,
 )
 from avbayes.data.influence import changes_responses, varies_within
+from avbayes.data.notes import listed
 from avbayes.design.block import Block
 from avbayes.design.formulas import Traced, trace
 from avbayes.design.identifiability import check_probabilities, is_identified, unidentified
@@ -222,6 +223,14 @@ def _under_prior(block: Block, design: Design, cells: pd.DataFrame) -> Block:
     return block
 
 
+def models_by_terms(specifications: Sequence[Specification]) -> dict[str, str]:
+    """In words: from what varies with which condition, to the models in which it does."""
+    labels: dict[str, list[str]] = {}
+    for each in specifications:
+        labels.setdefault("; ".join(each.describe_terms()), []).append(each.label)
+    return {terms: listed(own, len(own), quoted=False, word="and") for terms, own in labels.items()}
+
+
 def condition_notes(
     specifications: Sequence[Specification], data: xr.Dataset, ignore: Collection[str] = ()
 ) -> list[str]:
@@ -231,8 +240,8 @@ def condition_notes(
     """
     used = {term.column for each in specifications for b in each.blocks for term in b.terms}
     notes = [
-        f"{each.label}: {'; '.join(each.describe_terms()) or 'no parameter varies by condition'}."
-        for each in (specifications if used else ())
+        f"{models}: {terms or 'no parameter varies by condition'}."
+        for terms, models in models_by_terms(specifications if used else ()).items()
     ]
     used |= {name for each in specifications for name in each.conditions}
     cells = cell_table(data)

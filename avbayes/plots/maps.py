@@ -19,6 +19,7 @@ from avbayes.plots import layout, results, style
 
 NOTABLE, _DARKEST = 2, 5  # residuals, in predictive standard deviations
 _MOST_MARKED = 45  # rows, beyond which marks would cover each other
+_MOST_NAMED = {3: 6, 2: 10, 1: 13}  # stimuli across with room for a response's name, by panels
 _COLOURS = colormaps["RdBu_r"].with_extremes(bad="#cfcfcf")
 
 
@@ -100,7 +101,7 @@ def plot_residuals(
     """Map observed minus predicted counts, summed over subjects, in predictive standard deviations.
 
     Residuals beyond 2 carry their sign. With three or more responses the map shows the response
-    that is furthest off, and names it.
+    that is furthest off, and names it if there is room.
 
     Parameters
     ----------
@@ -120,7 +121,10 @@ def plot_residuals(
         table.loc[table["residual"].abs().groupby([table[k] for k in keys], dropna=False).idxmax()]
         for table in tables
     ]
-    grid, columns = _Grid(worst[0], varied, data), 2 if len(fits) in (2, 4) else 3
+    grid = _Grid(worst[0], varied, data)
+    crowded = several and len(grid.across) > _MOST_NAMED[3]
+    columns = 2 if crowded or len(fits) in (2, 4) else 3
+    named = several and len(grid.across) <= _MOST_NAMED[min(columns, len(fits))]
     size = (style.WIDTH / min(columns, max(len(fits), 1.6)), grid.height)
     axes = style.panels(axes, len(fits), columns, size)
     for index, (ax, fit, rows) in enumerate(zip(axes, fits, worst, strict=True)):
@@ -130,7 +134,7 @@ def plot_residuals(
         for at in np.flatnonzero(np.abs(residuals) > NOTABLE)[
             : 200 * (len(grid.up) <= _MOST_MARKED)
         ]:
-            mark = _mark(residuals[at], rows["response"].iloc[at] if several else "")
+            mark = _mark(residuals[at], rows["response"].iloc[at] if named else "")
             look = {"ha": "center", "va": "center", "fontsize": 7, "in_layout": False}
             colour = "white" if abs(residuals[at]) > 3.2 else "black"
             ax.text(grid.x[at], grid.y[at], style.literal(mark), color=colour, **look)

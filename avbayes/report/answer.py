@@ -38,7 +38,8 @@ def _size_of_lead(result: Comparison) -> list[str]:
         return []
     ratio = np.exp(-result.table["elpd_diff"][1] / result.data.sizes["cell"])
     gain = f"{ratio:.1f} times as" if ratio >= 2 else f"{100 * (ratio - 1):.2g}% more"
-    return [f"On average, the best model finds the count in an unseen cell {gain} probable."]
+    rival = f"{'as' if ratio >= 2 else 'than'} the next best does"
+    return [f"On average, the best model finds an unseen cell's count {gain} probable {rival}."]
 
 
 def _opinion(result: Comparison, criterion: str, model: str, name: str) -> str:

@@ -69,7 +69,10 @@ def _page(result: Comparison) -> str:
     # Only one thread can draw figures, so the refits for this section run beside those above it.
     with threads(1) as start:
         found = start(estimate_individuals, result)
-        return render(individuals=lambda: individuals.section(result_of(found)), **_content(result))
+        return render(
+            individuals=lambda caveat: individuals.section(result_of(found), caveat),
+            **_content(result),
+        )
 
 
 def _content(result: Comparison) -> dict[str, object]:
@@ -96,6 +99,9 @@ def _content(result: Comparison) -> dict[str, object]:
         "galleries": {m: gallery(c, within) for m, c in result.checks.items() if subjects > 1},
         "populations": {m: population_table(rows) for m, rows in population.groupby("model")},
         "estimates": subject_table(estimates[estimates["model"] == figures.best]),
+        "guesses_are_odds": population.query("parameter == 'guess_bias'")["at"]
+        .str.contains("response=")
+        .any(),
         "contrasted": contrasted_model(result),
         "methods": paragraphs,
         "references": references,

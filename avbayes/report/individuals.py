@@ -20,10 +20,11 @@ def applies(result: Comparison) -> bool:
     return has_question and not is_extended and len(np.unique(result.data["subject"])) > 1
 
 
-def section(found: Individuals) -> Markup:
+def section(found: Individuals, caveat: str = "") -> Markup:
     overall = found.optimality["subject"] == POPULATION
     context = {
         "found": found,
+        "caveat": caveat,
         "figure": page.figure(
             partial(plot_individuals, found),
             " ".join(found.findings),

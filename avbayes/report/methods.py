@@ -15,6 +15,7 @@ from avbayes.comparison.result import Comparison
 from avbayes.data.dataset import MODALITIES
 from avbayes.data.notes import plural
 from avbayes.data.reports import categories_of
+from avbayes.design.apply_models import models_by_terms
 from avbayes.design.block import Block
 from avbayes.models.axes import MAX_KNOTS
 from avbayes.models.catalogue import CATALOGUE, CAUSAL_MODELS, DEFAULT_MODELS
@@ -112,9 +113,8 @@ def _models(result: Comparison, fits: list[Fitted]) -> str:
         *departures(fits),
         *_named_stimuli(fits),
     ]
-    for each in (fitted.specification for fitted in fits):
-        if terms := each.describe_terms():
-            sentences.append(f"{each.label} varied {'; '.join(terms)}.")
+    varying = models_by_terms([fitted.specification for fitted in fits])
+    sentences += [f"{labels} varied {terms}." for terms, labels in varying.items() if terms]
     for fitted in fits:
         if added := fitted.tree.attrs.get("extended_with"):
             sentences.append(f"The model was extended with terms of our own ({added}).")

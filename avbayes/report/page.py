@@ -67,7 +67,7 @@ def table(
     return Markup(template.render(caption=caption, names=frame.columns, numeric=numeric, rows=rows))
 
 
-PREDICTIVE_P = "predictive p"  # in the place of a format
+PREDICTIVE_P, SHARE_OF_DRAWS = "predictive p", "share of draws"  # in the place of a format
 
 
 def cell(value: Any, spec: str) -> str:
@@ -78,6 +78,8 @@ def cell(value: Any, spec: str) -> str:
         return "yes" if value else "no"
     if spec == PREDICTIVE_P:
         return p_in_words(value)
+    if spec == SHARE_OF_DRAWS:  # draws cannot show certainty
+        return "> 0.999" if value > 0.999 else f"{value:.3f}"
     return format(value, spec) if isinstance(value, float | np.floating) else str(value)
 
 

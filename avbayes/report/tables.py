@@ -10,7 +10,7 @@ from avbayes.comparison.labels import name_of
 from avbayes.comparison.result import Comparison
 from avbayes.plots import layout, results
 from avbayes.report.answer import TARGETS
-from avbayes.report.page import PREDICTIVE_P
+from avbayes.report.page import PREDICTIVE_P, SHARE_OF_DRAWS
 from avbayes.report.wording import interval
 
 MOST_SUBJECT_ROWS = 20_000
@@ -53,7 +53,7 @@ COLUMNS = {
     "quantity": ("Quantity", ""),
     "contrast": ("Contrast", ""),
     "estimate": ("Median [95% interval]", ""),
-    "probability_of_direction": ("Probability of direction", ".3f"),
+    "probability_of_direction": ("Probability of direction", SHARE_OF_DRAWS),
     "divergences": ("Divergences", ""),
     "max_rhat": ("Highest R-hat", ".3f"),
     "min_ess": ("Lowest ESS", ".0f"),

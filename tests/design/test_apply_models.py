@@ -81,6 +81,9 @@ def test_a_term_goes_to_the_models_that_have_its_parameter():
         ["sigma_auditory", "binding"],
     ]
     assert "FLMP: log_odds_auditory by noise" in condition_notes(found, data)[1]
+    alike = specify("early_mle,late_mle", data, by={"sigma_auditory": "noise"})
+    (note,) = condition_notes(alike, data)
+    assert note.startswith("Early MLE and Late MLE: sigma_auditory by noise")
 
 
 def test_a_condition_that_nothing_uses_is_named():

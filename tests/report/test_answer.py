@@ -5,6 +5,7 @@ from dataclasses import replace
 import comparisons
 import pytest
 
+import avbayes as avb
 from avbayes.report.answer import answer
 from avbayes.report.methods import methods
 from avbayes.report.wording import interval, series
@@ -79,3 +80,9 @@ def test_wording():
     assert interval(1502.34, 1502.11, 1502.58) == "1502.34 [1502.11, 1502.58]"
     assert interval(-0.01, -12, 30) == "0 [-12, 30]"
     assert [series("abc"[:n]) for n in range(4)] == ["", "a", "a and b", "a, b and c"]
+
+
+def test_a_misfit_is_repeated_beside_the_parameters(tmp_path):
+    warning = "Its parameters may be biased"
+    assert warning in avb.report(among("auditory_only"), tmp_path).read_text(encoding="utf-8")
+    assert warning not in comparisons.page("continua")
