@@ -32,10 +32,10 @@ EXPERIMENTS = {"lindborg": lindborg, "fourtassi": fourtassi}
 def main(folder, out, names):
     for name in names or EXPERIMENTS:
         data, models, by = EXPERIMENTS[name](folder)
-        result = avb.compare(data, models, by=by, out=out / name, **PAPER)
+        assumptions = PAPER if name == "lindborg" else {}  # mcgurk.py fits it with the defaults
+        result = avb.compare(data, models, by=by, out=out / name, **assumptions)
         print(result, result.table.round(3).to_string(), sep="\n")
         print(result.contrasts.round(3).to_string(), result.checks[result.verdict.best], sep="\n")
-        avb.report(result, out / name / "report.html")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from real_data import folder_option, two_response_sets
 
 import avbayes as avb
 from avbayes.bayes.fitted import Fitted
-from avbayes.bayes.options import PAPER, Options
+from avbayes.bayes.options import Options
 from avbayes.bayes.pointwise import Pointwise
 from avbayes.bayes.priors import draw_prior
 from avbayes.design.hierarchy import Hierarchy
@@ -37,7 +37,7 @@ def draw_predictions(figure):
     picture, panels = plt.subplots(
         2, 5, figsize=(10, 4), sharex=True, sharey=True, layout="constrained"
     )
-    for specification, column in zip(Options(**PAPER).specify(None, design), panels.T, strict=True):
+    for specification, column in zip(Options().specify(None, design), panels.T, strict=True):
         hierarchy = Hierarchy(specification, design)
         listeners = Pointwise.of_coefficients(
             hierarchy, draw_prior(hierarchy.population, 4000, rng).coefficients
@@ -57,7 +57,7 @@ def draw_predictions(figure):
 
 
 def powered(data, power):
-    priors = (b.parameter for each in Options(**PAPER).specify(None, data) for b in each.blocks)
+    priors = (b.parameter for each in Options().specify(None, data) for b in each.blocks)
     return {
         p.name: {"sd": p.prior.sd / power**0.5, "spread": p.prior.spread / power**0.5}
         for p in priors
@@ -86,7 +86,7 @@ def main(folder, figure, names):
         for power in POWERS:
             priors = powered(sets[name], power)
             with warnings.catch_warnings(action="ignore"):
-                result = avb.compare(sets[name], priors=priors, **SHORT, **PAPER)
+                result = avb.compare(sets[name], priors=priors, **SHORT)
             rows[power] = result.table.set_index("model")["elpd_diff"][list(DEFAULT_MODELS)]
             rows[power]["max_rhat"] = result.table["max_rhat"].max()
             rows[power]["dse_subject"] = result.table["dse_subject"][1]

@@ -85,4 +85,4 @@ def test_wording():
 def test_a_misfit_is_repeated_beside_the_parameters(tmp_path):
     warning = "Its parameters may be biased"
     assert warning in avb.report(among("auditory_only"), tmp_path).read_text(encoding="utf-8")
-    assert warning not in comparisons.page("continua")
+    assert warning not in comparisons.page(comparisons.continua)
