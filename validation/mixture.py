@@ -19,7 +19,7 @@ import xarray as xr
 import avbayes as avb
 from avbayes.api.individuals import individual_differences
 from avbayes.bayes.fitted import versions
-from avbayes.bayes.options import PAPER, Options
+from avbayes.bayes.options import Options
 from avbayes.comparison.optimality import POPULATION
 from avbayes.comparison.shares import estimate_shares
 from avbayes.cores import single_threaded_blas
@@ -44,7 +44,7 @@ class Population:
 
     @single_threaded_blas
     def replicate(self, number: int) -> dict[str, Any]:
-        options = Options(seed=number, **SAMPLING, **PAPER)
+        options = Options(seed=number, **SAMPLING)
         rng, models = options.rng(repr(self)), [self.main, self.rival]
         follows = rng.random(SUBJECTS) < self.share
         data, other = (avb.simulate(model, SUBJECTS, seed=rng) for model in models)
@@ -64,7 +64,6 @@ class Population:
             "misassigned": np.mean((found.membership[self.rival] > 0.5) != follows),
             "better_elpd": int((elpd[:, 1] > elpd[:, 0]).sum()),
             "share_by_elpd": estimate_shares(elpd, rng).draws[:, 1].mean(),
-            "population_not_optimal": gaps.mean().get(True, np.nan),
             "subjects_not_optimal": gaps.mean().get(False, np.nan),
             "unconverged": not all(fit.attrs["usable"] for fit in fits.values()),
         }
