@@ -1,7 +1,7 @@
 """Coverage of subjects' 90% intervals, and their error beside least squares on the same data.
 
-Listeners are simulated from `avb.simulate`'s default population, without lapses so that least
-squares fits the true model; the Bayesian fit has all its defaults, lapse rate included.
+Listeners are simulated from `avb.simulate`'s default population, which keeps the paper's
+assumptions, so that least squares fits the true model. The Bayesian fit has all its defaults.
 """
 
 import click
@@ -10,7 +10,6 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 import avbayes as avb
-from avbayes.bayes.options import PAPER
 from avbayes.design.apply_models import specify
 from avbayes.design.units import report_values
 from avbayes.frequentist.fitting import fit_models
@@ -23,7 +22,7 @@ SUBJECTS, SAMPLE = 20, ("chain", "draw")
 def replicate(model, trials, seed):
     """A row per subject and number. Sigmas are compared as logarithms."""
     data, truth = avb.simulate(model, SUBJECTS, trials, seed=seed, return_truth=True)
-    posterior = avb.fit(data, model, seed=seed, cores=1, progress=False, **PAPER)["posterior"]
+    posterior = avb.fit(data, model, seed=seed, cores=1, progress=False)["posterior"]
     (specification,) = specify(model, data)
     (fit,) = fit_models([specification], data, OBJECTIVES["least_squares"], cores=1)
     estimates, rows = (
