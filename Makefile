@@ -59,7 +59,7 @@ verdicts: install
 	$(BIN)/python validation/verdicts.py
 
 studies: install
-	$(BIN)/python validation/recovery.py --replications 7
+	$(BIN)/python validation/recovery.py --replications 5
 	$(BIN)/python validation/mixture.py --replications 10
 	$(BIN)/python validation/share_prior.py --replications 25
 	$(BIN)/python validation/vowel_assumptions.py

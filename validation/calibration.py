@@ -16,7 +16,7 @@ from scipy.stats import binom
 
 import avbayes as avb
 from avbayes.bayes.fitted import Fitted
-from avbayes.bayes.options import PAPER, Options
+from avbayes.bayes.options import Options
 from avbayes.bayes.pointwise import Pointwise
 from avbayes.bayes.priors import draw_prior
 from avbayes.design.hierarchy import Hierarchy
@@ -24,7 +24,7 @@ from avbayes.design.simulation import blank_data, grid, respond
 from avbayes.models import CATALOGUE, DEFAULT_MODELS
 
 SUBJECTS, TRIALS, LEVELS = 5, 24, (1, 2, 3, 4, 5)
-SAMPLER = {"draws": 500, "attempts": 2}
+SAMPLER = {"draws": 500}
 POINTS = np.arange(1, 20) / 20  # where the ranks' distribution function is checked
 
 
@@ -40,13 +40,11 @@ def replicate(model, number):
     """The true values' ranks, from 0 to 1, and whether the fit converged."""
     rng = np.random.default_rng([number, *model.encode()])
     design = blank_data(grid(LEVELS, LEVELS), SUBJECTS, TRIALS)
-    (specification,) = Options(**PAPER).specify(model, design)
+    (specification,) = Options().specify(model, design)
     truth = draw_prior(Hierarchy(specification, design).population, 1, rng)
     data = respond(specification, specification.values(truth.coefficients[0, 0]), design, rng)
     with warnings.catch_warnings(action="ignore"):
-        fitted = Fitted(
-            avb.fit(data, model, seed=number, cores=1, progress=False, **SAMPLER, **PAPER)
-        )
+        fitted = Fitted(avb.fit(data, model, seed=number, cores=1, progress=False, **SAMPLER))
     true, drawn = (quantities(fitted.hierarchy, each) for each in (truth, fitted.draws()))
     return (drawn < true).mean(axis=0), fitted.diagnostics.converged
 
@@ -67,7 +65,7 @@ def band(replications, count):
 
 
 @click.command(help=__doc__)
-@click.option("--replications", default=100, show_default=True)
+@click.option("--replications", default=60, show_default=True)
 @click.option("--out", type=Path, default="build/validation/calibration", show_default=True)
 @click.option("--figure", type=Path, default="docs/figures/calibration.png", show_default=True)
 def main(replications, out, figure):

@@ -11,7 +11,6 @@ from pathlib import Path
 import click
 
 import avbayes as avb
-from avbayes.bayes.options import PAPER
 from avbayes.study.tables import rate
 
 # For each model, the ones that contain it or that it contains. The no-integration model contains
@@ -28,7 +27,7 @@ NESTED = [
 @click.option("--replications", default=20, show_default=True)
 @click.option("--out", type=Path, default="build/validation/recovery", show_default=True)
 def main(replications: int, out: Path) -> None:
-    result = avb.recover(replications=replications, out=out, **PAPER)
+    result = avb.recover(replications=replications, out=out)
     print(result)
     for criterion in result.method.criteria:
         print(f"\n{criterion}\n{result.matrix(criterion).to_string()}")
