@@ -127,7 +127,7 @@ def test_a_long_comparison_says_so_before_it_samples(subjects, is_long, monkeypa
     monkeypatch.setattr(job, "sample_fit", interrupt)
     with pytest.raises(KeyboardInterrupt):
         avb.compare(avb.simulate("early_mle", subjects, seed=0), "early_mle,flmp", cores=2)
-    assert ("This comparison will take roughly" in capsys.readouterr().err) == is_long
+    assert ("this comparison will take roughly" in capsys.readouterr().err) == is_long
 
 
 @pytest.mark.parametrize(("pieces", "said"), [(30, []), (304, ["roughly 20 minutes"])])

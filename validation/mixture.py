@@ -57,14 +57,14 @@ class Population:
         found = individual_differences(avb.Comparison(data, fits, None, options))
         row = found.shares.set_index("model").loc[self.rival]
         elpd = found.subjects["elpd"].to_numpy().reshape(SUBJECTS, 2)
-        gaps = found.optimality.groupby(found.optimality["subject"] == POPULATION)["excludes_zero"]
+        gaps = found.optimality[found.optimality["subject"] != POPULATION]
         return {
             "drawn": follows.mean(),
             **row[["share", "lower", "upper"]],
             "misassigned": np.mean((found.membership[self.rival] > 0.5) != follows),
             "better_elpd": int((elpd[:, 1] > elpd[:, 0]).sum()),
             "share_by_elpd": estimate_shares(elpd, rng).draws[:, 1].mean(),
-            "subjects_not_optimal": gaps.mean().get(False, np.nan),
+            "subjects_not_optimal": gaps["excludes_zero"].mean(),
             "unconverged": not all(fit.attrs["usable"] for fit in fits.values()),
         }
 

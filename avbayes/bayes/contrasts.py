@@ -62,6 +62,11 @@ def contrasts(fit: xr.DataTree, interval: float = 0.95) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
+def direction_in_words(probability: float) -> str:
+    """A share of draws, which cannot show certainty."""
+    return "> 0.999" if probability > 0.999 else f"{probability:.3f}"
+
+
 def _summaries(differences: xr.DataArray, interval: float) -> list[tuple[object, ...]]:
     others = [dim for dim in differences.dims if dim not in SAMPLE]
     summaries: list[tuple[object, ...]] = []

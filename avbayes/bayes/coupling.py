@@ -69,11 +69,11 @@ def by_curvature(
     # as the posterior pass over kinks.
     for sizes in (np.full(points.shape[1:], _STEP), _STEP + points.std(axis=0) / 2):
         curvatures = _curvatures(gradient, chosen, sizes)
-        if _has_a_peak(population, curvatures, spreads):
+        if (roots := _subjects_roots(population, curvatures, spreads)) is not None:
             break
     else:
         return by_design(population)
-    information, pulls = _without_subjects(population, curvatures, spreads, precision)
+    information, pulls = _without_subjects(population, curvatures, roots, spreads, precision)
 
     sds = population.effect_sds(spreads)
     strengths, directions = np.linalg.eigh(information * np.outer(sds, sds))
@@ -102,30 +102,39 @@ def _curvatures(
     return (mean + mean.mT) / 2
 
 
-def _has_a_peak(population: Population, curvatures: np.ndarray, spreads: np.ndarray) -> bool:
-    """Whether with the population they curve down for every subject, as their true means must."""
+def _subjects_roots(
+    population: Population, curvatures: np.ndarray, spreads: np.ndarray
+) -> np.ndarray | None:
+    """A square root of the covariance of each subject's own deviations.
+
+    None unless, with the population, every subject's curvature has a peak, as its true mean must.
+    """
     if not np.isfinite(curvatures).all():
-        return False
+        return None
     own = curvatures[:, population.varying][..., population.varying]
-    sds = population.subject_spreads(spreads)
-    return bool((np.linalg.eigvalsh(own * sds[..., None] * sds[:, None]) > -1).all())
+    sds = population.subject_spreads(spreads)[..., None]
+    strengths, directions = np.linalg.eigh(own * (sds * sds.mT))
+    if (strengths <= -1).any():
+        return None
+    return sds * directions / np.sqrt(1 + strengths[:, None].clip(min=-0.5))
 
 
 def _without_subjects(
-    population: Population, curvatures: np.ndarray, spreads: np.ndarray, precision: np.ndarray
+    population: Population,
+    curvatures: np.ndarray,
+    roots: np.ndarray,
+    spreads: np.ndarray,
+    precision: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The data's precision of the effects, with the subjects' own deviations integrated out.
 
     And (subject, varying coefficient, effect): how much each effect shifts each stand-in.
     """
     varying, information, pulls = population.varying, np.zeros(1), []
-    subjects = zip(
-        curvatures, population.codes, population.subject_spreads(spreads), precision, strict=True
-    )
-    for curvature, codes, sds, own_precision in subjects:
+    own_sds = population.subject_spreads(spreads)
+    subjects = zip(curvatures, roots, population.codes, own_sds, precision, strict=True)
+    for curvature, root, codes, sds, own_precision in subjects:
         design = population.membership.T * codes
-        strengths, directions = np.linalg.eigh(curvature[varying][:, varying] * np.outer(sds, sds))
-        root = sds[:, None] * directions / np.sqrt(1 + strengths.clip(min=-0.5))
         across = curvature[varying] @ design
         making_up = root @ root.T @ across
         information = information + design.T @ curvature @ design - across.T @ making_up

@@ -111,7 +111,7 @@ def compare(
     kept = {s.name: store.finished(s.name, s.to_json()) for s in specifications} if store else {}
     unfitted = [each for each in specifications if kept.get(each.name) is None]
     seconds = expected_seconds(unfitted, plain, data, chosen, targets, usable_cores(cores))
-    say_if_long("This comparison", seconds, progress)
+    say_if_long("Unless a fit needs longer runs, this comparison", seconds, progress)
 
     def complete(fit: xr.DataTree) -> None:
         groups = set(fit.children)

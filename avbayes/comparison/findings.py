@@ -116,7 +116,8 @@ def _choice(
     order, labels = [name for name in contest.order if name in sides], contest.labels
     if not (rivals := [name for name in order if sides[name] != sides[order[0]]]):
         rival = next(name for name in sides if sides[name] != sides[order[0]])
-        return Finding(question, UNDECIDED, f"{opening} takes a rival to tell, such as {rival}.")
+        evidence = f"{opening} was not tested: that needs a rival, such as {rival}."
+        return Finding(question, UNDECIDED, evidence)
     close = [rival for rival in rivals if not contest.lead(order[0], rival).clear]
     lead = contest.lead(order[0], behind := (close or rivals)[0])
     how = f"{labels[order[0]]} leads {labels[behind]} by {lead}"
@@ -156,18 +157,19 @@ def _stage(contest: _Contest) -> Finding:
     early, late, labels = contest.at("early"), contest.at("late"), contest.labels
     if not early or not late:
         needs = "an early model and a late one, such as early_mle and flmp"
-        return Finding("stage", UNDECIDED, f"To tell when the cues are combined takes {needs}.")
+        evidence = f"When the cues are combined was not tested: that needs {needs}."
+        return Finding("stage", UNDECIDED, evidence)
     lead, best = contest.lead(early[0], late[0]), contest.order[0]
     stage, ahead, rivals = ("early", early[0], late) if lead.elpd > 0 else ("late", late[0], early)
     close = [rival for rival in rivals if not contest.lead(ahead, rival).clear]
-    behind = (close or rivals)[0]
-    how = f"{labels[ahead]} leads {labels[behind]} by {contest.lead(ahead, behind)}"
+    margin = contest.lead(ahead, behind := (close or rivals)[0])
+    how = f"{labels[ahead]} leads {labels[behind]} by {margin}"
     answer = UNDECIDED
     opening = "Whether the cues are combined before or after they are categorised is open"
     if doubt := contest.doubt(early[0], late[0]):
         evidence = f"{opening}: {doubt}."
     elif close:
-        evidence = f"{opening}: {how}, {contest.lead(ahead, behind).falls_short}."
+        evidence = f"{opening}: {how}, {margin.falls_short}."
     elif best != ahead and contest.lead(best, ahead).clear:
         evidence = f"{opening}: {how}, but {labels[best]} predicts clearly better than both."
     else:
@@ -183,7 +185,8 @@ def _weights(contest: _Contest, stage: Finding) -> Finding:
     """
     opening = "Whether the weights follow reliability"
     if not {"early_mle", "weighted"} <= contest.fits.keys():
-        return Finding("weights", UNDECIDED, f"{opening} takes early_mle and weighted to tell.")
+        needs = "the models early_mle and weighted"
+        return Finding("weights", UNDECIDED, f"{opening} was not tested: that needs {needs}.")
     lead, weighted = contest.lead("early_mle", "weighted"), contest.fits["weighted"]
     gaps = (
         weight_gaps(weighted)

@@ -149,7 +149,7 @@ def estimate_individuals(
         subjects,
         pd.DataFrame(columns=COLUMNS) if weighted is None else weight_gaps(weighted),
         shares.omnibus_risk,
-        {name: name_of(result.fits[name]) for name in names},
+        {name: name_of(result.fits[name]) for name in result.table["model"] if name in names},
         tuple(notes),
         result.data.attrs.get("simulated", ""),
     )

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 from arviz_stats.utils import ELPDDataLOO
 
-from avbayes.bayes.contrasts import contrasts
+from avbayes.bayes.contrasts import contrasts, direction_in_words
 from avbayes.bayes.estimates import correlations
 from avbayes.bayes.fitted import Fitted
 from avbayes.bayes.options import Options
@@ -176,7 +176,8 @@ class Comparison(Displayed):
         if len(own := self.contrasts[self.contrasts["model"] == self.verdict.best]):
             title = f"Contrasts in {self.labels[self.verdict.best]}, with 95% intervals:"
             shown = own.drop(columns=["model", "excludes_zero"]).round(3)[:_CONTRASTS_SHOWN]
-            parts += [title, shown]
+            direction = own["probability_of_direction"].map(direction_in_words)
+            parts += [title, shown.assign(probability_of_direction=direction)]
             if left := len(own) - len(shown):
                 parts.append(f"{left} more are in .contrasts and contrasts.csv.")
         if len(own := self.correlations[self.correlations["model"] == self.verdict.best]):

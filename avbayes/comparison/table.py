@@ -9,7 +9,7 @@ import xarray as xr
 from arviz_stats import compare as arviz_compare
 
 from avbayes.bayes.fitted import diagnostics_of
-from avbayes.data.notes import listed
+from avbayes.data.notes import series
 from avbayes.scoring.loo import Waic, as_elpd
 from avbayes.scoring.ranking import critical_value, is_clear, rank
 
@@ -114,7 +114,7 @@ def verdict(table: pd.DataFrame, labels: Mapping[str, str], subjects: int, cells
         )
         text = f"{labels[best]} predicts best, {lead}."
         if tied:
-            rivals = listed([labels[model] for model in tied], len(tied), quoted=False, word="or")
+            rivals = series((labels[model] for model in tied), "or")
             text = f"These data cannot tell {labels[best]} from {rivals}. "
             text += f"{labels[best]} scores highest, {lead}."
         if ruled_out:

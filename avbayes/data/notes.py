@@ -50,7 +50,7 @@ def option(name: str, *values: str) -> str:
     """Name an option for Python, and for the command line so that it can be pasted."""
     flag = f"--{name.replace('_', '-')}"
     choices = [f"{flag} {_for_shell(value)}" for value in values] or [flag]
-    return f"{listed(choices, quoted=False, word='or')} (in Python, {name}=)"
+    return f"{series(choices, 'or')} (in Python, {name}=)"
 
 
 def _for_shell(value: str) -> str:
@@ -78,3 +78,8 @@ def listed(values: Iterable[object], most: int = 8, quoted: bool = True, word: s
     if word and len(shown) > 1:
         return f"{', '.join(shown[:-1])} {word} {shown[-1]}"
     return ", ".join(shown)
+
+
+def series(items: Iterable[object], word: str = "and") -> str:
+    """A list as prose has it: "a, b and c"."""
+    return listed(items, most=12, quoted=False, word=word)

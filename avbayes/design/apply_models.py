@@ -19,7 +19,7 @@ from avbayes.data.dataset import (
     present,
 )
 from avbayes.data.influence import changes_responses, varies_within
-from avbayes.data.notes import listed
+from avbayes.data.notes import series
 from avbayes.design.block import Block
 from avbayes.design.formulas import Traced, trace
 from avbayes.design.identifiability import check_probabilities, is_identified, unidentified
@@ -228,7 +228,7 @@ def models_by_terms(specifications: Sequence[Specification]) -> dict[str, str]:
     labels: dict[str, list[str]] = {}
     for each in specifications:
         labels.setdefault("; ".join(each.describe_terms()), []).append(each.label)
-    return {terms: listed(own, len(own), quoted=False, word="and") for terms, own in labels.items()}
+    return {terms: series(own) for terms, own in labels.items()}
 
 
 def condition_notes(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import xarray as xr
 
 from avbayes.data.dataset import cell_table, modality_of
-from avbayes.data.notes import listed
+from avbayes.data.notes import series
 from avbayes.data.reports import QUESTIONS, REPORT, UNITY, reports_of
 from avbayes.design.formulas import trace
 from avbayes.errors import InputError
@@ -38,7 +38,7 @@ def why_not(model: Model, data: xr.Dataset) -> str:
     asked = reports_of(cell_table(data)[modality_of(data) == "audiovisual"])
     if not (unanswered := [_WORDS[name] for name in asked if name not in _answers(model, data)]):
         return ""
-    reason = f"it does not predict {listed(unanswered, quoted=False, word='or')}"
+    reason = f"it does not predict {series(unanswered, 'or')}"
     if model.reports or CATALOGUE.get(model.name) is model:
         return reason
     return f"{reason} (let its function read stimulus.report, or give the Model reports=)"

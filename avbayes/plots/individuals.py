@@ -30,7 +30,9 @@ def plot_individuals(found: Individuals, ax: Any = None) -> np.ndarray:
 
 
 def _colours(found: Individuals) -> list[str]:
-    return style.colours(len(found.shares))
+    """By rank in the comparison, as in its other figures."""
+    by_model = dict(zip(found.labels, style.colours(len(found.labels)), strict=True))
+    return [by_model[model] for model in found.shares["model"]]
 
 
 def _shares(found: Individuals, ax: Axes) -> None:

@@ -7,10 +7,10 @@ from avbayes.bayes.options import LIKELIHOODS
 from avbayes.comparison.labels import name_of
 from avbayes.comparison.result import Comparison
 from avbayes.comparison.table import verdict
-from avbayes.data.notes import plural
+from avbayes.data.notes import plural, series
 from avbayes.plots import layout
 from avbayes.plots.errors import p_value
-from avbayes.report.wording import interval, predictive_p, series, stimuli_in_words
+from avbayes.report.wording import interval, predictive_p, stimuli_in_words
 
 TARGETS = {
     "subject": "Predicting a new subject",
@@ -37,9 +37,10 @@ def _size_of_lead(result: Comparison) -> list[str]:
     if len(result.fits) < 2 or result.verdict.winner is None:
         return []
     ratio = np.exp(-result.table["elpd_diff"][1] / result.data.sizes["cell"])
-    gain = f"{ratio:.1f} times as" if ratio >= 2 else f"{100 * (ratio - 1):.2g}% more"
-    rival = f"{'as' if ratio >= 2 else 'than'} the next best does"
-    return [f"On average, the best model finds an unseen cell's count {gain} probable {rival}."]
+    gain = f"{100 * (ratio - 1):.2g}% more probable than"
+    if ratio >= 2:
+        gain = f"{ratio:.1f} times as probable as"
+    return [f"On average, the best model finds an unseen cell's count {gain} the next best does."]
 
 
 def _opinion(result: Comparison, criterion: str, model: str, name: str) -> str:

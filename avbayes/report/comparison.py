@@ -83,6 +83,7 @@ def _content(result: Comparison) -> dict[str, object]:
     described, further = identification.sections(result)
     found |= further
     population, estimates = found["population"].frame, found["subjects"].frame
+    blocks = [block for fit in result.fits.values() for block in Fitted(fit).specification.blocks]
     return {
         "result": result,
         "names": figures.names,
@@ -99,9 +100,7 @@ def _content(result: Comparison) -> dict[str, object]:
         "galleries": {m: gallery(c, within) for m, c in result.checks.items() if subjects > 1},
         "populations": {m: population_table(rows) for m, rows in population.groupby("model")},
         "estimates": subject_table(estimates[estimates["model"] == figures.best]),
-        "guesses_are_odds": population.query("parameter == 'guess_bias'")["at"]
-        .str.contains("response=")
-        .any(),
+        "guesses_are_odds": any(b.name == "guess_bias" and b.parameter.responses for b in blocks),
         "contrasted": contrasted_model(result),
         "methods": paragraphs,
         "references": references,

@@ -1,10 +1,10 @@
 """What the models of binding assume, and where that is not what their papers say."""
 
 from avbayes.bayes.fitted import Fitted
+from avbayes.data.notes import series
 from avbayes.data.reports import UNITY
 from avbayes.design.specification import Specification
 from avbayes.models.catalogue import CATALOGUE, CAUSAL_MODELS
-from avbayes.report.wording import series
 
 _DEPARTURES = {
     "causal_inference": "Departing from Körding et al. 2007, Causal inference had a flat prior on "

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from avbayes.comparison.labels import name_of
 from avbayes.comparison.result import Comparison
-from avbayes.data.notes import plural
+from avbayes.data.notes import plural, series
 from avbayes.data.reports import categories_of, reports_of
 from avbayes.models.catalogue import CAUSAL_MODELS
 from avbayes.plots import layout, results
@@ -33,7 +33,7 @@ from avbayes.plots.space import plot_space, spatial_fit
 from avbayes.plots.spacing import plot_spacing, spaced_fit
 from avbayes.report import page
 from avbayes.report.answer import contrasted_model
-from avbayes.report.wording import series, stimuli_in_words
+from avbayes.report.wording import stimuli_in_words
 
 _CONFLICT: list[tuple[Callable[..., object], bool, str, str]] = [
     (

@@ -20,7 +20,7 @@ def applies(result: Comparison) -> bool:
     return has_question and not is_extended and len(np.unique(result.data["subject"])) > 1
 
 
-def section(found: Individuals, caveat: str = "") -> Markup:
+def section(found: Individuals, caveat: str) -> Markup:
     overall = found.optimality["subject"] == POPULATION
     context = {
         "found": found,

@@ -13,14 +13,13 @@ from avbayes.bayes.options import LIKELIHOODS
 from avbayes.bayes.pymc_model import CORRELATION_ETA
 from avbayes.comparison.result import Comparison
 from avbayes.data.dataset import MODALITIES
-from avbayes.data.notes import plural
+from avbayes.data.notes import plural, series
 from avbayes.data.reports import categories_of
 from avbayes.design.apply_models import models_by_terms
 from avbayes.design.block import Block
 from avbayes.models.axes import MAX_KNOTS
 from avbayes.models.catalogue import CATALOGUE, CAUSAL_MODELS, DEFAULT_MODELS
 from avbayes.report.departures import departures
-from avbayes.report.wording import series
 from avbayes.scoring.loo import DOUBTFUL_K, DOUBTFUL_P_LOO
 
 REFERENCES = {

@@ -14,8 +14,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from avbayes.plots.style import detached
-from avbayes.scoring.predictive import p_in_words
 from avbayes.version import __version__
+
+type Format = str | Callable[[Any], str]  # such as ".1f", or a function that writes the value
 
 _DOTS_PER_INCH, _PIXELS_PER_INCH = 144, 118  # as stored, and as shown
 _FIGURE = Markup(
@@ -49,13 +50,12 @@ def figure(draw: Callable[[], Any], alt: str, caption: str) -> Markup:
 def table(
     frame: pd.DataFrame,
     caption: str = "",
-    formats: Mapping[str, str] | None = None,
+    formats: Mapping[str, Format] | None = None,
     default: str = ".3g",
 ) -> Markup:
     """Embed a table without its index; all text is escaped and missing values become dashes.
 
-    `formats` gives format specifications by column, such as ``{"elpd": ".1f"}``, and `default`
-    is the one for any other float.
+    `formats` is by column, such as ``{"elpd": ".1f"}``, and `default` is for any other float.
     """
     specs = [(formats or {}).get(name, default) for name in frame.columns]
     rows = [
@@ -67,19 +67,14 @@ def table(
     return Markup(template.render(caption=caption, names=frame.columns, numeric=numeric, rows=rows))
 
 
-PREDICTIVE_P, SHARE_OF_DRAWS = "predictive p", "share of draws"  # in the place of a format
-
-
-def cell(value: Any, spec: str) -> str:
+def cell(value: Any, spec: Format) -> str:
     """A value as a table shows it."""
     if pd.isna(value):
         return "–"
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
-    if spec == PREDICTIVE_P:
-        return p_in_words(value)
-    if spec == SHARE_OF_DRAWS:  # draws cannot show certainty
-        return "> 0.999" if value > 0.999 else f"{value:.3f}"
+    if callable(spec):
+        return spec(value)
     return format(value, spec) if isinstance(value, float | np.floating) else str(value)
 
 

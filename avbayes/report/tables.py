@@ -5,18 +5,20 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from avbayes.bayes.contrasts import direction_in_words
 from avbayes.bayes.estimates import added_estimates, population_estimates, subject_estimates
 from avbayes.comparison.labels import name_of
 from avbayes.comparison.result import Comparison
 from avbayes.plots import layout, results
 from avbayes.report.answer import TARGETS
-from avbayes.report.page import PREDICTIVE_P, SHARE_OF_DRAWS
+from avbayes.report.page import Format
 from avbayes.report.wording import interval
+from avbayes.scoring.predictive import p_in_words
 
 MOST_SUBJECT_ROWS = 20_000
 
 # The title and format of the columns that a reader is shown.
-COLUMNS = {
+COLUMNS: dict[str, tuple[str, Format]] = {
     "label": ("Model", ""),
     "elpd_loo": ("elpd (LOO)", ".1f"),
     "elpd": ("elpd", ".1f"),
@@ -40,9 +42,9 @@ COLUMNS = {
     "p": ("p (two-tailed)", ".2g"),
     "modality": ("Cells", ""),
     "dispersion": ("Dispersion", ".2f"),
-    "dispersion_p": ("p (dispersion)", PREDICTIVE_P),
+    "dispersion_p": ("p (dispersion)", p_in_words),
     "misfit": ("Misfit", ".2f"),
-    "misfit_p": ("p (misfit)", PREDICTIVE_P),
+    "misfit_p": ("p (misfit)", p_in_words),
     "subject": ("Subject", ""),
     "parameter": ("Parameter", ""),
     "at": ("At", ""),
@@ -53,7 +55,7 @@ COLUMNS = {
     "quantity": ("Quantity", ""),
     "contrast": ("Contrast", ""),
     "estimate": ("Median [95% interval]", ""),
-    "probability_of_direction": ("Probability of direction", SHARE_OF_DRAWS),
+    "probability_of_direction": ("Probability of direction", direction_in_words),
     "divergences": ("Divergences", ""),
     "max_rhat": ("Highest R-hat", ".3f"),
     "min_ess": ("Lowest ESS", ".0f"),

@@ -1,18 +1,11 @@
-"""Numbers and lists as the report's sentences and tables give them."""
-
-from collections.abc import Iterable
+"""Numbers and stimuli as the report's sentences and tables give them."""
 
 import numpy as np
 import pandas as pd
 
 from avbayes.data.dataset import MODALITIES
-from avbayes.data.notes import listed
+from avbayes.data.notes import series
 from avbayes.plots.layout import text
-
-
-def series(items: Iterable[object], word: str = "and") -> str:
-    """A list as prose has it: "a, b and c"."""
-    return listed(items, most=12, quoted=False, word=word)
 
 
 def interval(median: float, lower: float, upper: float) -> str:

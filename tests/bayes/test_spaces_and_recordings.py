@@ -38,6 +38,7 @@ def test_disparities_and_a_group_difference_are_recovered_from_different_recordi
     contrast = result.contrasts.set_index("parameter").loc["disparity_threshold"]
     assert contrast["upper"] < 0
     assert abs(contrast["difference"] + 1.2) < contrast["upper"] - contrast["lower"]
+    assert ("> 0.999" in repr(result)) == (contrast["probability_of_direction"] > 0.999)
 
 
 def test_a_contrast_between_recordings_includes_their_variation():

@@ -1,8 +1,10 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import xarray as xr
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from scipy.special import expit, logsumexp
 from scipy.stats import binom, norm, ttest_1samp
@@ -12,6 +14,7 @@ import avbayes as avb
 from avbayes.bayes.options import Options
 from avbayes.comparison.optimality import POPULATION, can_test_optimality, population_mean
 from avbayes.models import normalise
+from avbayes.plots.individuals import plot_individuals
 from avbayes.report.individuals import applies, section
 from avbayes.scoring.evidence import subject_evidence
 from avbayes.scoring.loo import score
@@ -69,9 +72,19 @@ def test_subject_scores_are_sums_over_their_cells(mixed):
 
 
 def test_the_section_keeps_text_as_text_and_is_empty_without_a_question(mixed):
-    page = section(avb.individual_differences(mixed))
+    page = section(avb.individual_differences(mixed), "")
     assert "&lt;b&gt;$12$" in page and "<b>" not in page and page.count("<img") == 1
     assert applies(mixed) and not applies(avb.Comparison.of(mixed.fits["flmp"]))
+
+
+def test_a_model_keeps_its_colour_wherever_its_share_ranks(mixed):
+    found = avb.individual_differences(mixed)
+    lines = avb.plots.plot_calibration(mixed).lines
+    expected = {model: lines[rank].get_color() for rank, model in enumerate(mixed.table["model"])}
+    for shares in (found.shares, found.shares[::-1]):
+        bars = plot_individuals(replace(found, shares=shares))[0].patches
+        colours = [to_hex(bar.get_facecolor()) for bar in bars]
+        assert colours == [to_hex(expected[model]) for model in shares["model"]]
 
 
 def test_the_result_survives_a_pickle_and_draws_itself(mixed):
@@ -109,7 +122,7 @@ def test_optimality_is_judged_in_each_group():
     assert groups["excludes_zero"].tolist() == [True, False]
     optimal = 1 / (1 + (truth["sigma_auditory"] / truth["sigma_visual"]) ** 2)
     np.testing.assert_allclose(each["difference"], truth["weight_auditory"] - optimal, atol=0.13)
-    assert "group=ear" in section(avb.individual_differences(result))
+    assert "group=ear" in section(avb.individual_differences(result), "")
 
 
 def test_known_gaps_give_students_interval():

@@ -6,9 +6,10 @@ import comparisons
 import pytest
 
 import avbayes as avb
+from avbayes.data.notes import series
 from avbayes.report.answer import answer
 from avbayes.report.methods import methods
-from avbayes.report.wording import interval, series
+from avbayes.report.wording import interval
 
 
 def among(*models, least_squares=False):
