@@ -15,7 +15,6 @@ from avbayes.bayes.attempts import Settings
 from avbayes.bayes.diagnostics import effective_size, split_chains
 from avbayes.bayes.fitted import Fitted
 from avbayes.bayes.nuts import Sampler
-from avbayes.bayes.options import PAPER
 from avbayes.bayes.pointwise import Pointwise
 from avbayes.cores import in_threads, single_threaded_blas, usable_cores
 
@@ -52,12 +51,8 @@ def brute_force(fit):
 @click.command(help=__doc__)
 @folder_option
 @click.option("--models")
-@click.option("--paper", is_flag=True, help="Under the paper's assumptions.")
-def main(folder, models, paper):
-    result, rows = (
-        avb.compare(dtu(folder), models, least_squares=False, **PAPER if paper else {}),
-        {},
-    )
+def main(folder, models):
+    result, rows = avb.compare(dtu(folder), models, least_squares=False), {}
     for model, scores in result.scores.items():
         exact, error = brute_force(result.fits[model])
         rows[model] = {
