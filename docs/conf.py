@@ -10,6 +10,7 @@ root_doc = "README"
 
 html_theme, html_title = "furo", "avbayes"
 html_show_copyright = False
+html_static_path, html_css_files = ["static"], ["site.css"]
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 nb_execution_mode = "off"  # `make notebooks` stores the outputs

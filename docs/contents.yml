@@ -19,7 +19,15 @@ subtrees:
       - file: docs/vowels
   - caption: Notebooks
     entries:
-      - glob: notebooks/*
+      - file: notebooks/quickstart
+      - file: notebooks/hierarchical
+      - file: notebooks/comparison
+      - file: notebooks/paper
+      - file: notebooks/mcgurk
+      - file: notebooks/causal_inference
+      - file: notebooks/planning
+      - file: notebooks/own_model
+      - file: notebooks/vowels
   - caption: Reference
     entries:
       - file: docs/input
