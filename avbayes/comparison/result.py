@@ -187,7 +187,8 @@ class Comparison(Displayed):
 
     def _readable_table(self) -> pd.DataFrame:
         table = self.table
-        shown = table[["model", "elpd_loo", "se", "elpd_diff", "dse_subject", "p_loo"]].round(1)
+        error = "dse" if table["dse_subject"].isna().all() else "dse_subject"  # as with one subject
+        shown = table[["model", "elpd_loo", "se", "elpd_diff", error, "p_loo"]].round(1)
         shown["elpd_diff"] += 0  # turns -0.0 into 0.0
         flags = np.where(table["waic_unreliable_cells"] > 0, "*", " ")
         shown["elpd_waic"] = table["elpd_waic"].map("{:.1f}".format) + flags

@@ -1,4 +1,5 @@
 import arviz as az
+import comparisons
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,6 +37,11 @@ def test_the_error_over_subjects_treats_only_subjects_as_independent(result):
     best, second = (result.scores[model]["elpd_loo"] for model in result.table["model"][:2])
     by_subject = (second - best).groupby("subject").sum()
     assert result.table["dse_subject"][1] == pytest.approx(np.sqrt(6) * by_subject.std(ddof=1))
+
+
+def test_one_subject_is_shown_the_error_over_cells():
+    header = repr(comparisons.single()).split("elpd_diff")[1].split()
+    assert header[0] == "dse"
 
 
 def test_a_models_numbers_do_not_depend_on_its_company(result):
