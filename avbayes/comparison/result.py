@@ -15,7 +15,13 @@ from avbayes.bayes.fitted import Fitted
 from avbayes.bayes.options import Options
 from avbayes.comparison.findings import findings
 from avbayes.comparison.storage import Store
-from avbayes.comparison.table import Verdict, comparison_table, target_table, verdict
+from avbayes.comparison.table import (
+    Verdict,
+    comparison_table,
+    deciding_error,
+    target_table,
+    verdict,
+)
 from avbayes.cores import in_threads, usable_cores
 from avbayes.display import Displayed, Part, simulated_label
 from avbayes.frequentist.result import CrossValidation
@@ -187,7 +193,7 @@ class Comparison(Displayed):
 
     def _readable_table(self) -> pd.DataFrame:
         table = self.table
-        error = "dse" if table["dse_subject"].isna().all() else "dse_subject"  # as with one subject
+        error = deciding_error(len(np.unique(self.data["subject"])))
         shown = table[["model", "elpd_loo", "se", "elpd_diff", error, "p_loo"]].round(1)
         shown["elpd_diff"] += 0  # turns -0.0 into 0.0
         flags = np.where(table["waic_unreliable_cells"] > 0, "*", " ")

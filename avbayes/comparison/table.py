@@ -97,8 +97,13 @@ class Verdict:
         return self.text
 
 
+def deciding_error(subjects: int) -> str:
+    """The column that a lead is judged by. One subject's cells are all that there is to vary."""
+    return "dse_subject" if subjects > 1 else "dse"
+
+
 def verdict(table: pd.DataFrame, labels: Mapping[str, str], subjects: int, cells: int) -> Verdict:
-    errors, units = (table["dse_subject"], subjects) if subjects > 1 else (table["dse"], cells)
+    errors, units = table[deciding_error(subjects)], subjects if subjects > 1 else cells
     clear = is_clear(-table["elpd_diff"], errors, units)
     best, *tied = table["model"][~clear]
     untrusted = tuple(table["model"][~table["converged"] | (table["unreliable_cells"] > 0)])

@@ -6,7 +6,7 @@ import pandas as pd
 from avbayes.bayes.options import LIKELIHOODS
 from avbayes.comparison.labels import name_of
 from avbayes.comparison.result import Comparison
-from avbayes.comparison.table import verdict
+from avbayes.comparison.table import deciding_error, verdict
 from avbayes.data.notes import plural, series
 from avbayes.plots import layout
 from avbayes.plots.errors import p_value
@@ -119,7 +119,7 @@ def _target(result: Comparison, name: str, table: pd.DataFrame) -> str:
         return f"{TARGETS[name]}: {best} scores highest, but that score cannot be trusted."
     if len(table) == 1:
         return f"{TARGETS[name]}: {best} scores {table['elpd'][0]:.1f} elpd."
-    error = table["dse_subject" if subjects > 1 else "dse"][1]
+    error = table[deciding_error(subjects)][1]
     lead = f"{best} leads by {-table['elpd_diff'][1]:.1f} elpd (standard error {error:.1f})"
     rivals = series((name_of(result.fits[model]) for model in found.tied), "or")
     return f"{TARGETS[name]}: {lead}{rivals and f', too little to tell it from {rivals}'}."
